@@ -1,0 +1,4 @@
+//! The core that the sidebar, the CLI and MCP are faces on: a handle on the browser, the gate, and
+//! the agent tools. It knows nothing of Servo, models or terminals.
+
+pub mod engine;
