@@ -2,3 +2,4 @@
 //! the agent tools. It knows nothing of Servo, models or terminals.
 
 pub mod engine;
+pub mod gate;
