@@ -1,1 +1,3 @@
 //! trimtab-webmcp
+
+pub mod forms;
