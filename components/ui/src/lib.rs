@@ -1,1 +1,4 @@
-//! trimtab-ui
+//! The browser's own interface, as egui views of plain state. It knows nothing of Servo or winit.
+
+pub mod theme;
+pub mod widgets;
