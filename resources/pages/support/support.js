@@ -1,0 +1,41 @@
+// @ts-check
+import { byId } from "./shared/dom.js";
+
+const topics = document.querySelectorAll("button[aria-controls]");
+const receipt = byId("receipt", HTMLElement);
+let nextTicket = 1001;
+
+/** @param {HTMLFormElement} shown */
+function show(shown) {
+  for (const form of document.forms) form.hidden = form !== shown;
+  for (const topic of topics) {
+    topic.setAttribute("aria-pressed", String(topic.getAttribute("aria-controls") === shown.id));
+  }
+  receipt.hidden = true;
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {SubmitEvent} event
+ */
+function send(form, event) {
+  event.preventDefault();
+  const ticket = { ticket: `T-${nextTicket++}`, team: form.dataset.team, replyTo: new FormData(form).get("email") };
+  if (event.agentInvoked) event.respondWith(Promise.resolve(ticket));
+  form.reset();
+  receipt.textContent = `Ticket ${ticket.ticket} is with ${ticket.team}. The reply goes to ${ticket.replyTo}.`;
+  receipt.hidden = false;
+}
+
+for (const topic of topics) {
+  topic.addEventListener("click", () => show(byId(topic.getAttribute("aria-controls") ?? "", HTMLFormElement)));
+}
+
+for (const form of document.forms) {
+  form.addEventListener("submit", (event) => send(form, event));
+  // A form that is shown during the fill can have its button focused after it.
+  form.addEventListener("input", () => show(form));
+  document.modelContext?.addEventListener("toolactivated", ({ toolName }) => {
+    if (toolName === form.getAttribute("toolname")) show(form);
+  });
+}
