@@ -137,7 +137,7 @@ fn is_sound(db: &Connection) -> rusqlite::Result<bool> {
     })
 }
 
-fn checkpoint(db: &Connection) -> rusqlite::Result<()> {
+pub(crate) fn checkpoint(db: &Connection) -> rusqlite::Result<()> {
     db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))
 }
 

@@ -11,6 +11,7 @@ mod error;
 mod folder;
 mod history;
 mod settings;
+mod sites;
 mod tabs;
 
 use std::fs::File;
@@ -29,6 +30,7 @@ pub use crate::error::{Error, Result};
 pub use crate::folder::user_folder;
 pub use crate::history::{Bookmark, Suggestion, Visit};
 pub use crate::settings::{Settings, Theme};
+pub use crate::sites::Sites;
 pub use crate::tabs::SavedTab;
 
 const FORMAT: Format = Format {
@@ -74,6 +76,7 @@ impl Profile {
         for format in [&FORMAT, &audit::FORMAT] {
             format.refuse_newer(&folder)?;
         }
+        sites::FORMAT.refuse_newer(&folder.join(folder::ENGINE))?;
         let lock = folder::claim(&folder)?;
         Ok(Self(Arc::new(Inner {
             database: Mutex::new(Database::open(&FORMAT, &folder)?),
