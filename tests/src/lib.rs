@@ -1,10 +1,12 @@
 //! What the end-to-end tests share: loopback sites, and the real binary run under a deadline.
 //! `cargo xtask test` builds the binary and names it in `TRIMTAB_BIN`.
 
+mod mcp;
 mod model;
 mod run;
 mod site;
 
+pub use mcp::{Mcp, STATELESS};
 pub use model::{Asked, Say, ScriptedModel};
 pub use run::{Output, Process, command, run, trimtab};
 pub use site::{Site, html};

@@ -11,7 +11,7 @@ use serde_json::Value;
 use wait_timeout::ChildExt;
 
 /// How long any child process may take. Generous: it catches hangs, and measures nothing.
-const DEADLINE: Duration = Duration::from_secs(120);
+pub const DEADLINE: Duration = Duration::from_secs(120);
 
 /// The binary with no display, no keys, and `home` for its home folder.
 pub fn command(home: &Path) -> Command {

@@ -22,11 +22,12 @@ fn is_users(folder: &Path) -> bool {
 }
 
 /// People edit this file, so the user's is with their other configuration.
-pub(crate) fn mcp_servers_file(folder: &Path) -> PathBuf {
-    match etcetera::choose_base_strategy() {
-        Ok(base) if is_users(folder) => base.config_dir().join("trimtab/mcp.json"),
-        _ => folder.join("mcp.json"),
+pub(crate) fn mcp_servers_file(folder: Option<&Path>) -> Option<PathBuf> {
+    if let Some(folder) = folder.filter(|folder| !is_users(folder)) {
+        return Some(folder.join("mcp.json"));
     }
+    let base = etcetera::choose_base_strategy().ok()?;
+    Some(base.config_dir().join("trimtab/mcp.json"))
 }
 
 /// Makes the folder and takes its lock. The kernel drops the lock when its owner dies, so none is

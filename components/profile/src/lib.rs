@@ -110,9 +110,10 @@ impl Profile {
         self.folder().map(|folder| folder.join(folder::ENGINE))
     }
 
-    /// Where the user lists remote MCP servers. The file need not exist.
+    /// Where the user lists remote MCP servers. The file need not exist. It is configuration, not
+    /// data, so a throwaway profile has the user's.
     pub fn mcp_servers_file(&self) -> Option<PathBuf> {
-        self.folder().map(folder::mcp_servers_file)
+        folder::mcp_servers_file(self.folder())
     }
 
     pub fn audit(&self) -> &AuditLog {
