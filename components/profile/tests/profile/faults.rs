@@ -107,3 +107,32 @@ fn a_file_in_place_of_the_folder_is_named() {
     let error = Profile::open(&file).unwrap_err().to_string();
     assert!(error.contains(file.path().to_str().unwrap()), "{error}");
 }
+
+/// The fixture was written by the first release of the format, and is never made again.
+#[test]
+fn a_profile_of_the_first_format_opens_with_all_its_data() {
+    let folder = tempfile::tempdir().unwrap();
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/format-1");
+    for file in ["profile.sqlite", "audit.sqlite"] {
+        fs::copy(fixture.join(file), folder.path().join(file)).unwrap();
+    }
+    let profile = Profile::open(&folder).unwrap();
+    let page = "https://shop.example/";
+    assert_eq!(profile.settings().unwrap().model.unwrap(), "ollama:qwen");
+    assert!(profile.is_approved(ORIGIN, "buy", "a").unwrap());
+    assert_eq!(
+        profile.site_permission(ORIGIN, "camera").unwrap(),
+        Some(false)
+    );
+    assert_eq!(profile.history(9).unwrap()[0].title, "Café");
+    assert_eq!(profile.bookmarks().unwrap()[0].url, page);
+    let [tab] = profile.open_tabs().unwrap().try_into().unwrap();
+    let conversation = profile.conversation(tab.conversation.unwrap()).unwrap();
+    assert_eq!((&*tab.url, conversation), (page, Some(json!(["Hello"]))));
+    let records = profile.audit().records().unwrap();
+    assert_eq!(records.len(), 2);
+    assert_eq!(
+        crate::calls(&records)[0].1.outcome.as_deref(),
+        Some("completed")
+    );
+}
