@@ -18,5 +18,5 @@ pub use choice::{Choice, Provider};
 pub use discover::discover;
 pub use error::Error;
 pub use model::{Call, Delta, Model, Progress, Step, Tool, Usage};
-pub use portable::{is_portable_name, portable_schema, schema_faults};
+pub use portable::{alias, is_portable_name, portable_schema, schema_faults};
 pub use transcript::Transcript;

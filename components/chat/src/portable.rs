@@ -27,7 +27,7 @@ fn is_name_character(c: char) -> bool {
 
 /// `name` if it is portable and free; otherwise a readable stem and a digest, which stay the same
 /// from step to step.
-pub(crate) fn alias(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+pub fn alias(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
     if is_portable_name(name) && !is_taken(name) {
         return name.into();
     }
