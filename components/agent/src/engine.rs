@@ -1,7 +1,7 @@
 //! The seam between the core and the engine: what only the engine can do, and what only it sees.
 
 use image::RgbaImage;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 use trimtab_protocol::TabId;
 use trimtab_protocol::page::Point;
 use url::Url;
@@ -45,16 +45,6 @@ pub enum Command {
     KeepAwake(TabId, bool),
     /// Kills the content processes of a tab that has stopped answering. [`Event::Crashed`] follows.
     Kill(TabId),
-    /// Until the receiver is dropped, each HTTP redirect of the tab's top frame is sent here and
-    /// waits, before its request leaves.
-    VetRedirects(TabId, mpsc::UnboundedSender<Redirect>),
-}
-
-/// A redirect that waits for the gate. Dropping `follow` cancels the load.
-#[derive(Debug)]
-pub struct Redirect {
-    pub url: Url,
-    pub follow: oneshot::Sender<()>,
 }
 
 /// Points are in the top document's viewport.

@@ -2,6 +2,7 @@
 //! the agent tools. It knows nothing of Servo, models or terminals.
 
 pub mod address;
+pub mod browser;
 pub mod engine;
 pub mod gate;
 pub mod text;

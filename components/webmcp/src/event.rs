@@ -59,7 +59,10 @@ pub enum Caller {
     /// Someone who came through the gate.
     Agent,
     /// A page's `executeTool`.
-    Page { document: DocumentId, origin: Origin },
+    Page {
+        document: DocumentId,
+        origin: Origin,
+    },
 }
 
 /// A document that a tab shows.
@@ -114,7 +117,9 @@ impl fmt::Display for Disabled {
             Self::AncestorPolicy => {
                 "The permissions policy of an embedding page does not allow tools for this origin."
             }
-            Self::NotDelegated => "The frame may not have tools. Add allow=\"tools\" to its <iframe>.",
+            Self::NotDelegated => {
+                "The frame may not have tools. Add allow=\"tools\" to its <iframe>."
+            }
         })
     }
 }

@@ -17,6 +17,15 @@ const MAX_PROBLEMS: usize = 50;
 /// The most choices of an `enum` that one message lists.
 const MAX_CHOICES: usize = 30;
 
+/// One way in which a value breaks a schema.
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub struct Problem {
+    /// Where in the value, as a JSON Pointer.
+    pub pointer: String,
+    /// Names the place too. It never quotes the value, which may be secret or huge.
+    pub message: String,
+}
+
 #[derive(Debug)]
 pub struct Schema {
     text: String,
@@ -48,12 +57,24 @@ impl Schema {
         self.validator().as_ref().err().map(String::as_str)
     }
 
-    /// Names each part of `value` that breaks the schema. Values stay out of the message, as they
-    /// may be secret or huge.
-    pub fn check(&self, value: &Value) -> Result<(), String> {
+    pub fn problems(&self, value: &Value) -> Vec<Problem> {
         match self.validator() {
-            Ok(validator) if !validator.is_valid(value) => Err(describe(validator, value)),
-            _ => Ok(()),
+            Ok(validator) if !validator.is_valid(value) => describe(validator, value),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The problems, as one message.
+    pub fn check(&self, value: &Value) -> Result<(), String> {
+        let messages: Vec<_> = self
+            .problems(value)
+            .into_iter()
+            .map(|p| p.message)
+            .collect();
+        if messages.is_empty() {
+            Ok(())
+        } else {
+            Err(messages.join("; "))
         }
     }
 
@@ -111,16 +132,15 @@ fn refused_nulls(error: &ValidationError, pointers: &mut Vec<String>) {
         pointers.push(error.instance_path().to_string());
     } else if let Kind::AnyOf { context } | Kind::OneOfNotValid { context } = error.kind() {
         // Of several branches, only one that nulls alone broke says which of them to drop.
-        let about_nulls = |branch: &&Vec<ValidationError>| {
-            branch.iter().all(|error| error.instance().is_null())
-        };
+        let about_nulls =
+            |branch: &&Vec<ValidationError>| branch.iter().all(|error| error.instance().is_null());
         for error in context.iter().find(about_nulls).into_iter().flatten() {
             refused_nulls(error, pointers);
         }
     }
 }
 
-fn describe(validator: &Validator, value: &Value) -> String {
+fn describe(validator: &Validator, value: &Value) -> Vec<Problem> {
     let mut problems = IndexMap::<String, Vec<ValidationError>>::new();
     for error in validator.iter_errors(value) {
         let place = error.instance_path().to_string();
@@ -131,19 +151,26 @@ fn describe(validator: &Validator, value: &Value) -> String {
     }
     let is_vague = |error: &ValidationError| matches!(error.kind(), Kind::AnyOf { .. });
     let mut messages = Vec::new();
-    for errors in problems.values() {
+    for (pointer, errors) in &problems {
         let all_vague = errors.iter().all(is_vague);
         let telling = errors.iter().filter(|error| all_vague || !is_vague(error));
-        messages.extend(telling.take(MAX_PROBLEMS).map(message));
+        messages.extend(telling.take(MAX_PROBLEMS).map(|error| Problem {
+            pointer: pointer.clone(),
+            message: message(error),
+        }));
     }
-    messages.join("; ")
+    messages
 }
 
 fn message(error: &ValidationError) -> String {
     let text = match error.kind() {
         Kind::Enum { options } => {
             let options = options.as_array().map_or(&[][..], Vec::as_slice);
-            let mut listed: Vec<_> = options.iter().take(MAX_CHOICES).map(Value::to_string).collect();
+            let mut listed: Vec<_> = options
+                .iter()
+                .take(MAX_CHOICES)
+                .map(Value::to_string)
+                .collect();
             if options.len() > MAX_CHOICES {
                 listed.push(format!("or {} more", options.len() - MAX_CHOICES));
             }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
+use trimtab_protocol::form::Snapshot;
 use trimtab_protocol::{
     Annotations, Definition, DocumentId, FrameId, MAX_VALUE_BYTES, Origin, RegistrationId, TabId,
 };
@@ -61,6 +62,10 @@ pub struct ToolData {
     pub frame: FrameId,
     pub document: DocumentId,
     pub registration: RegistrationId,
+    /// The other origins whose documents may see and run it.
+    pub exposed_to: Vec<Origin>,
+    /// What a form's definition was made from.
+    pub form: Option<Arc<Snapshot>>,
     has_annotations: bool,
 }
 
@@ -110,6 +115,8 @@ impl ToolData {
             frame: FrameId(0),
             document: DocumentId(0),
             registration: RegistrationId(0),
+            exposed_to: Vec::new(),
+            form: None,
         }
     }
 }

@@ -1,0 +1,165 @@
+//! Questions, input, screenshots and dialogs: what reaches a page other than through its tools.
+
+use std::time::Duration;
+
+use image::RgbaImage;
+use tokio::sync::oneshot;
+use tokio::time::{Instant, sleep};
+use trimtab_protocol::page::{Answer, Query};
+use trimtab_protocol::{DocumentId, RequestId, TabId};
+use trimtab_webmcp::{Broker, Tool};
+
+use super::state::State;
+use super::{Browser, Error};
+use crate::engine::{Command, Input};
+
+/// How long a page may take over a question, some input or a screenshot.
+const PAGE_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// Someone who waits for a document's answer. It is dropped if the document goes first.
+pub(super) enum Asker {
+    Answer(oneshot::Sender<Answer>),
+    /// Wants the tab's tools as they are when the answer arrives. The document is then between two
+    /// tasks, and so not half way through registering everything anew.
+    Tools(TabId, oneshot::Sender<Vec<Tool>>),
+}
+
+impl Asker {
+    pub fn answer(self, answer: Answer, broker: &Broker) {
+        match self {
+            Self::Answer(reply) => drop(reply.send(answer)),
+            Self::Tools(tab, reply) => drop(reply.send(broker.tools(tab))),
+        }
+    }
+}
+
+/// A question whose only purpose is to see whether a document still answers.
+pub(super) struct Probe {
+    pub request: RequestId,
+    pub sent: Instant,
+}
+
+impl State {
+    pub(super) fn probe(&mut self, document: DocumentId) -> Option<Probe> {
+        let request = self.broker.ask(document, Query::Focused)?;
+        let (nobody, _) = oneshot::channel();
+        self.askers.insert(request, Asker::Answer(nobody));
+        let sent = Instant::now();
+        Some(Probe { request, sent })
+    }
+}
+
+/// Withdraws a question when its asker stops waiting.
+struct Question<'a> {
+    browser: &'a Browser,
+    document: DocumentId,
+    request: RequestId,
+}
+
+impl Drop for Question<'_> {
+    fn drop(&mut self) {
+        let mut state = self.browser.0.state.lock();
+        state.askers.remove(&self.request);
+        state.broker.forget(self.document, self.request);
+    }
+}
+
+impl Browser {
+    /// Asks a document, which answers natively.
+    pub async fn ask(&self, document: DocumentId, query: Query) -> Result<Answer, Error> {
+        let tab = self.document(document).ok_or(Error::DocumentGone)?.tab;
+        let answer = self.question(document, query, Asker::Answer);
+        self.in_page(tab, answer).await?.ok_or(Error::DocumentGone)
+    }
+
+    /// Sends real input, and waits until the page has handled it. If that opens a dialog, the
+    /// result is [`Error::Dialog`].
+    pub async fn input(&self, tab: TabId, input: Input) -> Result<(), Error> {
+        let handled = async {
+            let (done, handled) = oneshot::channel();
+            self.command(Command::Input { tab, input, done });
+            handled.await
+        };
+        self.in_page(tab, handled).await?.or(Err(Error::TabClosed))
+    }
+
+    pub async fn screenshot(&self, tab: TabId) -> Result<RgbaImage, Error> {
+        let taken = async {
+            let (reply, taken) = oneshot::channel();
+            self.command(Command::Screenshot { tab, reply });
+            taken.await
+        };
+        let image = self.in_page(tab, taken).await?.or(Err(Error::TabClosed))?;
+        image.map_err(Error::Screenshot)
+    }
+
+    /// Answers the tab's dialog. `text` is for a `prompt`.
+    pub async fn answer_dialog(
+        &self,
+        tab: TabId,
+        accept: bool,
+        text: Option<String>,
+    ) -> Result<(), Error> {
+        let closed = self.read(|state| {
+            let tab = state.tab(tab)?;
+            tab.dialog.as_ref().ok_or(Error::NoDialog)?;
+            Ok(tab.closed_dialogs)
+        })?;
+        self.command(Command::AnswerDialog { tab, accept, text });
+        let answered = self.until(|state| {
+            let still_open = |tab: &super::state::TabState| tab.closed_dialogs == closed;
+            (!state.tab(tab).is_ok_and(still_open)).then_some(())
+        });
+        let answered = tokio::time::timeout(PAGE_TIMEOUT, answered).await;
+        answered.or(Err(Error::NoAnswer))
+    }
+
+    /// Lets a hidden tab's timers slow down again. They run from an agent's first use of the tab
+    /// until this is called.
+    pub fn let_sleep(&self, tab: TabId) {
+        self.set_awake(tab, false);
+    }
+
+    pub(super) fn set_awake(&self, tab: TabId, awake: bool) {
+        let mut state = self.0.state.lock();
+        let was = state
+            .tab_mut(tab)
+            .map(|tab| std::mem::replace(&mut tab.awake, awake));
+        drop(state);
+        if was == Ok(!awake) {
+            self.command(Command::KeepAwake(tab, awake));
+        }
+    }
+
+    /// Waits for an answer with no deadline. `None` if the document goes first.
+    pub(super) async fn question<T>(
+        &self,
+        document: DocumentId,
+        query: Query,
+        asker: impl FnOnce(oneshot::Sender<T>) -> Asker,
+    ) -> Option<T> {
+        let (reply, answer) = oneshot::channel();
+        let request = self.update(|state| {
+            let request = state.broker.ask(document, query)?;
+            state.askers.insert(request, asker(reply));
+            Some(request)
+        })?;
+        let _question = Question {
+            browser: self,
+            document,
+            request,
+        };
+        answer.await.ok()
+    }
+
+    /// Runs `work` unless the tab's page cannot answer, or stops being able to.
+    async fn in_page<T>(&self, tab: TabId, work: impl Future<Output = T>) -> Result<T, Error> {
+        self.set_awake(tab, true);
+        tokio::select! {
+            biased;
+            obstacle = self.until(|state| state.obstacle(tab)) => Err(obstacle),
+            value = work => Ok(value),
+            () = sleep(PAGE_TIMEOUT) => Err(Error::NoAnswer),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Holding a request until someone has judged it.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use tokio::sync::{mpsc, oneshot};
+use trimtab_protocol::TabId;
+use url::Url;
+
+use super::Browser;
+use super::state::State;
+
+/// A redirect whose request has not left yet. Dropping `follow` cancels the load.
+#[derive(Debug)]
+pub struct Redirect {
+    pub url: Url,
+    pub follow: oneshot::Sender<()>,
+}
+
+/// A request of any kind that a tab is about to make.
+#[derive(Clone, Copy, Debug)]
+pub struct Request<'a> {
+    pub tab: TabId,
+    pub url: &'a Url,
+    pub main_frame: bool,
+    pub redirect: bool,
+}
+
+/// `None` lets a request go at once; otherwise it goes if the future says so. The function runs on
+/// the engine's thread, and must not block.
+pub type RequestFilter = Arc<dyn Fn(Request) -> Option<BoxFuture<'static, bool>> + Send + Sync>;
+
+impl Browser {
+    /// Sets the filter that every request of every tab must pass.
+    pub fn filter_requests(&self, filter: RequestFilter) {
+        let previous = self.0.state.lock().request_filter.replace(filter);
+        drop(previous);
+    }
+
+    /// For the engine, before each request. `None` means go ahead.
+    pub fn vet_request(
+        &self,
+        tab: TabId,
+        url: &Url,
+        main_frame: bool,
+        redirect: bool,
+    ) -> Option<BoxFuture<'static, bool>> {
+        let (filter, watched) = self.read(|state| {
+            let watched = state.vetted_openings > 0 || vetter(state, tab).is_some();
+            (state.request_filter.clone(), watched)
+        });
+        let request = Request {
+            tab,
+            url,
+            main_frame,
+            redirect,
+        };
+        let filtered = filter.and_then(|filter| filter(request));
+        if !(watched && main_frame && redirect) {
+            return filtered;
+        }
+        let (browser, url) = (self.clone(), url.clone());
+        Some(Box::pin(async move {
+            if let Some(filtered) = filtered
+                && !filtered.await
+            {
+                return false;
+            }
+            browser.may_follow(tab, url).await
+        }))
+    }
+
+    async fn may_follow(&self, tab: TabId, url: Url) -> bool {
+        let vetter = self.until(|state| (state.vetted_openings == 0).then(|| vetter(state, tab)));
+        let Some(vetter) = vetter.await else {
+            return true;
+        };
+        let (follow, followed) = oneshot::channel();
+        vetter.send(Redirect { url, follow }).is_ok() && followed.await.is_ok()
+    }
+
+    pub(super) fn vet_redirects(&self, tab: TabId, to: Option<mpsc::UnboundedSender<Redirect>>) {
+        if let Ok(tab) = self.0.state.lock().tab_mut(tab) {
+            tab.redirects = to;
+        }
+    }
+
+    /// A new tab can be redirected before its opener learns its id, so every tab's redirects wait
+    /// until then.
+    pub(super) fn hold_redirects(&self) -> impl Drop {
+        struct Hold<'a>(&'a Browser);
+        impl Drop for Hold<'_> {
+            fn drop(&mut self) {
+                self.0.update(|state| state.vetted_openings -= 1);
+            }
+        }
+        self.0.state.lock().vetted_openings += 1;
+        Hold(self)
+    }
+}
+
+fn vetter(state: &State, tab: TabId) -> Option<mpsc::UnboundedSender<Redirect>> {
+    let sender = state.tabs.get(&tab)?.redirects.as_ref()?;
+    (!sender.is_closed()).then(|| sender.clone())
+}

@@ -1,0 +1,233 @@
+//! What the browser's lock guards, and how the broker's effects and the engine's news change it.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+
+use tokio::sync::mpsc;
+use tokio::time::Instant;
+use trimtab_protocol::{DocumentId, Envelope, RequestId, TabId, ToDocument};
+use trimtab_webmcp::{Broker, Effect, LinkId, clip};
+
+use super::calls::Calls;
+use super::outbox::Outbox;
+use super::page::{Asker, Probe};
+use super::{ConsoleLine, Error, Event, Redirect, RequestFilter};
+use crate::engine::{self, Dialog};
+
+const MAX_CONSOLE_LINES: usize = 500;
+const MAX_CONSOLE_CHARACTERS: usize = 4_000;
+
+type LinkOutbox = Arc<Outbox<Envelope<ToDocument>>>;
+
+#[derive(Default)]
+pub(super) struct State {
+    pub broker: Broker,
+    pub tabs: HashMap<TabId, TabState>,
+    pub calls: Calls,
+    pub askers: HashMap<RequestId, Asker>,
+    pub subscribers: Vec<Arc<Outbox<Event>>>,
+    pub request_filter: Option<RequestFilter>,
+    /// How many tabs are being opened whose redirects must be vetted, and have no id yet.
+    pub vetted_openings: usize,
+    links: HashMap<LinkId, LinkOutbox>,
+    /// Numbers links, and orders tabs.
+    counter: u64,
+    deliveries: Deliveries,
+}
+
+#[derive(Default)]
+pub(super) struct TabState {
+    pub order: u64,
+    pub opener: Option<TabId>,
+    pub title: String,
+    pub can_go_back: bool,
+    pub can_go_forward: bool,
+    pub dialog: Option<Dialog>,
+    pub closed_dialogs: u64,
+    pub crashed: Option<String>,
+    pub console: VecDeque<ConsoleLine>,
+    pub revision: u64,
+    /// The top document, and when it appeared.
+    pub shown: Option<(DocumentId, Instant)>,
+    /// How many loads of the top frame have ended with no document.
+    pub abandoned_loads: u64,
+    pub history_changes: u64,
+    pub awake: bool,
+    /// Sent to a document that let a call's deadline pass.
+    pub probe: Option<Probe>,
+    pub redirects: Option<mpsc::UnboundedSender<Redirect>>,
+}
+
+/// The outboxes to flush once the lock is released.
+#[derive(Default)]
+pub(super) struct Deliveries {
+    links: Vec<LinkOutbox>,
+    subscribers: Vec<Arc<Outbox<Event>>>,
+}
+
+impl Deliveries {
+    /// Subscribers go first, so that a call is on record before its page runs it.
+    pub fn flush(self) {
+        self.subscribers.iter().for_each(|outbox| outbox.flush());
+        self.links.iter().for_each(|outbox| outbox.flush());
+    }
+}
+
+impl State {
+    pub fn tab(&self, tab: TabId) -> Result<&TabState, Error> {
+        self.tabs.get(&tab).ok_or(Error::TabClosed)
+    }
+
+    pub fn tab_mut(&mut self, tab: TabId) -> Result<&mut TabState, Error> {
+        self.tabs.get_mut(&tab).ok_or(Error::TabClosed)
+    }
+
+    /// Why the tab's page cannot answer now.
+    pub fn obstacle(&self, tab: TabId) -> Option<Error> {
+        let Some(tab) = self.tabs.get(&tab) else {
+            return Some(Error::TabClosed);
+        };
+        let crashed = tab.crashed.clone().map(Error::Crashed);
+        crashed.or_else(|| tab.dialog.clone().map(Error::Dialog))
+    }
+
+    pub fn add_link(&mut self, outbox: LinkOutbox) -> LinkId {
+        self.counter += 1;
+        self.links.insert(LinkId(self.counter), outbox);
+        LinkId(self.counter)
+    }
+
+    /// Returns the outbox, to be dropped outside the lock.
+    pub fn remove_link(&mut self, link: LinkId) -> Option<LinkOutbox> {
+        self.broker.close_link(link);
+        self.links.remove(&link)
+    }
+
+    pub fn notify(&mut self, event: engine::Event) {
+        match &event {
+            engine::Event::TabOpened { tab, opener } => {
+                self.counter += 1;
+                let state = self.tabs.entry(*tab).or_default();
+                state.order = self.counter;
+                state.opener = *opener;
+                self.note_top_document(*tab);
+            }
+            engine::Event::TabClosed(tab) => {
+                self.tabs.remove(tab);
+                self.broker.close_tab(*tab);
+            }
+            engine::Event::TitleChanged(tab, title) => {
+                self.change_tab(*tab, |tab| tab.title.clone_from(title));
+            }
+            engine::Event::HistoryChanged {
+                tab,
+                can_go_back,
+                can_go_forward,
+            } => self.change_tab(*tab, |tab| {
+                tab.can_go_back = *can_go_back;
+                tab.can_go_forward = *can_go_forward;
+                tab.history_changes += 1;
+            }),
+            engine::Event::DialogOpened(tab, dialog) => self.set_dialog(*tab, Some(dialog.clone())),
+            engine::Event::DialogClosed(tab) => self.set_dialog(*tab, None),
+            engine::Event::Crashed { tab, reason } => {
+                self.broker.crash(*tab);
+                self.set_crashed(*tab, reason);
+            }
+            engine::Event::Console { tab, level, text } => self.change_tab(*tab, |tab| {
+                if tab.console.len() == MAX_CONSOLE_LINES {
+                    tab.console.pop_front();
+                }
+                tab.console.push_back(ConsoleLine {
+                    level: *level,
+                    text: clip(text, MAX_CONSOLE_CHARACTERS),
+                });
+            }),
+        }
+        self.publish(Event::Engine(event));
+    }
+
+    fn set_dialog(&mut self, tab: TabId, dialog: Option<Dialog>) {
+        self.change_tab(tab, |tab| {
+            tab.closed_dialogs += u64::from(tab.dialog.is_some());
+            tab.dialog = dialog;
+        });
+        self.calls.dialog_changed(tab);
+    }
+
+    fn set_crashed(&mut self, tab: TabId, reason: &str) {
+        self.change_tab(tab, |tab| tab.crashed = Some(reason.to_owned()));
+        self.set_dialog(tab, None);
+    }
+
+    fn change_tab(&mut self, tab: TabId, change: impl FnOnce(&mut TabState)) {
+        if let Some(tab) = self.tabs.get_mut(&tab) {
+            change(tab);
+            tab.revision += 1;
+        }
+    }
+
+    fn note_top_document(&mut self, tab: TabId) {
+        let Some(top) = self.broker.top(tab) else {
+            return;
+        };
+        self.change_tab(tab, |tab| {
+            if tab.shown.is_none_or(|(shown, _)| shown != top.id) {
+                tab.shown = Some((top.id, Instant::now()));
+                if top.load_error.is_none() {
+                    tab.crashed = None;
+                }
+            }
+        });
+    }
+
+    /// Carries out the broker's effects, as far as that can be done under the lock.
+    pub fn take_deliveries(&mut self) -> Deliveries {
+        while let Some(effect) = self.broker.next_effect() {
+            self.apply(effect);
+        }
+        std::mem::take(&mut self.deliveries)
+    }
+
+    fn apply(&mut self, effect: Effect) {
+        match effect {
+            Effect::Send(link, envelope) => self.send(link, envelope),
+            Effect::Answered(request, answer) => {
+                if let Some((asker, answer)) = self.askers.remove(&request).zip(answer) {
+                    asker.answer(answer, &self.broker);
+                }
+            }
+            Effect::Abandoned(frame) => {
+                self.change_tab(TabId(frame.0), |tab| tab.abandoned_loads += 1);
+            }
+            Effect::Lost(tab) => self.set_crashed(tab, "its process ended"),
+            Effect::Event(event) => {
+                match &event {
+                    trimtab_webmcp::Event::Navigation(tab) => self.note_top_document(*tab),
+                    other => self.calls.observe(other),
+                }
+                self.change_tab(event.tab(), |_| {});
+                self.publish(Event::Webmcp(event));
+            }
+        }
+    }
+
+    fn send(&mut self, link: LinkId, envelope: Envelope<ToDocument>) {
+        if let Some(outbox) = self.links.get(&link) {
+            outbox.push(envelope);
+            let due = &mut self.deliveries.links;
+            if !due.last().is_some_and(|last| Arc::ptr_eq(last, outbox)) {
+                due.push(outbox.clone());
+            }
+        }
+    }
+
+    fn publish(&mut self, event: Event) {
+        for subscriber in &self.subscribers {
+            subscriber.push(event.clone());
+        }
+        if self.deliveries.subscribers.is_empty() {
+            self.deliveries.subscribers.clone_from(&self.subscribers);
+        }
+    }
+}
