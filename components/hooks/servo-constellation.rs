@@ -1,0 +1,3 @@
+//! What Trimtab adds to the constellation.
+
+pub(crate) mod frames;

@@ -1,0 +1,58 @@
+//! Tells the network layer of each navigation before it starts: who began it, and where it lands.
+
+use content_security_policy::sandboxing_directive::SandboxingFlagSet;
+use net::trimtab::{NewFrame, frame_opened};
+use rustc_hash::FxHashMap;
+use script_traits::NewPipelineInfo;
+use servo_base::id::{BrowsingContextId, PipelineId};
+use servo_constellation_traits::{LoadData, LoadOrigin};
+
+use crate::browsingcontext::BrowsingContext;
+use crate::event_loop::EventLoop;
+use crate::pipeline::Pipeline;
+
+type Pipelines = FxHashMap<PipelineId, Pipeline>;
+
+pub(crate) fn announce(
+    new: &NewPipelineInfo,
+    event_loop: &EventLoop,
+    pipelines: &Pipelines,
+    contexts: &FxHashMap<BrowsingContextId, BrowsingContext>,
+) {
+    let load = &new.load_data;
+    let parent_of = |id: &PipelineId| {
+        let context = contexts.get(&pipelines.get(id)?.browsing_context_id)?;
+        context.parent_pipeline_id
+    };
+    let retried = creator(load, pipelines).filter(|creator| {
+        creator.url.as_str().split('#').next() == load.url.as_str().split('#').next()
+    });
+    frame_opened(NewFrame {
+        id: new.new_pipeline_id,
+        process: event_loop.id(),
+        url: &load.url,
+        ancestors: std::iter::successors(new.parent_info, parent_of).collect(),
+        initiator: match &load.load_origin {
+            LoadOrigin::Script(origin) => Some(origin.immutable().clone()),
+            LoadOrigin::Constellation | LoadOrigin::WebDriver => None,
+        },
+        retry_of: retried.map(|creator| creator.id),
+        inherits_origin: load.js_eval_result.is_some() ||
+            matches!(load.url.as_str(), "about:blank" | "about:srcdoc"),
+        first_in_tab: !contexts.contains_key(&new.browsing_context_id),
+        may_download: !(load.creation_sandboxing_flag_set)
+            .contains(SandboxingFlagSet::SANDBOXED_DOWNLOADS_BROWSING_CONTEXT_FLAG),
+    });
+}
+
+/// The crash page is sandboxed, and the page that it reloads would inherit that.
+pub(crate) fn without_crash_page_sandbox(mut load: LoadData, pipelines: &Pipelines) -> LoadData {
+    if creator(&load, pipelines).is_some_and(|creator| creator.load_data.crash.is_some()) {
+        load.creation_sandboxing_flag_set = SandboxingFlagSet::empty();
+    }
+    load
+}
+
+fn creator<'a>(load: &LoadData, pipelines: &'a Pipelines) -> Option<&'a Pipeline> {
+    pipelines.get(&load.creator_pipeline_id?)
+}
