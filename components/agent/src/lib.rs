@@ -2,7 +2,9 @@
 //! the agent tools. It knows nothing of Servo, models or terminals.
 
 pub mod address;
+pub mod audit;
 pub mod browser;
 pub mod engine;
 pub mod gate;
+pub mod session;
 pub mod text;

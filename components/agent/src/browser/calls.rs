@@ -194,6 +194,11 @@ impl Browser {
         self.follow(id, ForPerson::Wait, &options).await
     }
 
+    /// Waits again as a call does: until it ends or needs a person. `None` if the id is unknown.
+    pub async fn resume(&self, id: CallId, options: &CallOptions) -> Option<Outcome> {
+        self.follow(id, ForPerson::Return, options).await
+    }
+
     /// Ends an agent's call, and aborts its tool's signal. Nothing happens if it has ended.
     pub fn cancel(&self, id: CallId) {
         self.update(|state| state.broker.cancel(id, CANCELLED));

@@ -58,7 +58,7 @@ pub struct Act<'a> {
 }
 
 /// The most that a piece of input can do.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
     /// Scrolling, or dismissing a dialog: the page can notice, and no more.
     Look,
@@ -73,6 +73,8 @@ pub enum Effect {
         /// The page's consequential tools, whose work a button may do as well.
         consequential: Vec<String>,
     },
+    /// Submitting this tool's form, which is filled in and meant for a person.
+    Submit(String),
     /// Saying yes to a page's dialog.
     Accept {
         /// The tools whose calls may have opened it.

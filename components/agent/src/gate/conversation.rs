@@ -21,16 +21,29 @@ pub struct Conversation {
     pub(super) flows: BTreeMap<Source, BTreeSet<Source>>,
     /// The URLs that the user wrote or had open.
     user_urls: BTreeSet<Url>,
+    /// Where the last turn ended.
+    stopped_on: Option<Source>,
     /// Where the agent may click and type until the turn ends.
     #[serde(skip)]
     pub(super) acting: BTreeSet<Source>,
 }
 
 impl Conversation {
-    /// The user started the agent on this page.
-    pub fn start_on(&mut self, source: Source, url: Option<Url>) {
+    /// The user opened this page for the agent.
+    pub fn open(&mut self, source: Source, url: Option<Url>) {
         self.homes.insert(source);
         self.user_urls.extend(url);
+    }
+
+    /// A turn begins on this page. If the last one ended there, it was not the user who chose it.
+    pub fn start_on(&mut self, source: Source, url: Option<Url>) {
+        if self.stopped_on.as_ref() != Some(&source) || self.is_home(&source) {
+            self.open(source, url);
+        }
+    }
+
+    pub fn stop_on(&mut self, source: Source) {
+        self.stopped_on = Some(source);
     }
 
     /// Takes note of the URLs in the user's own words.

@@ -190,6 +190,7 @@ fn grave_concerns(policy: &Policy, action: &Action) -> Vec<Concern> {
                 .cloned()
                 .map(Concern::AcceptsDialog)
                 .collect(),
+            Effect::Submit(tool) => vec![Concern::SubmitsForm(tool.clone())],
             _ => Vec::new(),
         },
         _ => Vec::new(),
@@ -208,7 +209,12 @@ fn ordinary_concerns(
         concerns.push(Concern::Unread);
     }
     match action {
-        Action::Read(_) => return concerns,
+        // Neither sends anything that the gate has not seen.
+        Action::Read(_)
+        | Action::Act(Act {
+            effect: Effect::Submit(_),
+            ..
+        }) => return concerns,
         Action::Call(call) => {
             if !call.annotations.read_only_hint {
                 concerns.push(Concern::Writes);

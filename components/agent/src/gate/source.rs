@@ -46,6 +46,10 @@ impl Source {
         &self.0
     }
 
+    pub fn server_name(&self) -> Option<&str> {
+        self.0.strip_prefix(SERVER)
+    }
+
     pub fn is_server(&self) -> bool {
         self.0.starts_with(SERVER)
     }

@@ -1,0 +1,7 @@
+//! One file a command: its arguments, and a `launch` that checks them and says what to start.
+
+pub mod call;
+pub mod completions;
+pub mod read;
+pub mod screenshot;
+pub mod tools;

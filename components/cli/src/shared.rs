@@ -1,0 +1,105 @@
+//! The options that every command takes.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use trimtab_agent::gate::{Allow, Caller};
+use trimtab_agent::session;
+use trimtab_profile::Profile;
+use url::Url;
+
+use crate::{EngineOptions, Failure, input};
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Shared options")]
+pub struct Shared {
+    /// Print one JSON value on standard output, and nothing else there
+    #[arg(long, global = true)]
+    pub json: bool,
+
+    /// How long a call, or a page's load, may take
+    #[arg(long, global = true, value_name = "SECONDS", default_value = "120")]
+    #[arg(value_parser = input::seconds, allow_negative_numbers = true)]
+    pub timeout: Duration,
+
+    /// The agent's model, such as openai:NAME, anthropic:NAME, ollama:NAME or local:PATH
+    #[arg(long, global = true, value_name = "PROVIDER:NAME")]
+    pub model: Option<String>,
+
+    /// Where the model is served, if not at its provider's own address
+    #[arg(long, global = true, value_name = "URL", value_parser = base_url)]
+    pub base_url: Option<Url>,
+
+    /// Approve an origin in advance, or one of its tools; repeatable
+    #[arg(long, global = true, value_name = "ORIGIN[#TOOL]")]
+    pub allow: Vec<Allow>,
+
+    /// Hide WebMCP from pages
+    #[arg(long, global = true)]
+    pub no_webmcp: bool,
+
+    /// Keep cookies, approvals and the audit log in this folder
+    #[arg(long, global = true, value_name = "DIR")]
+    pub profile: Option<PathBuf>,
+
+    /// Start with the cookies of this file, in Netscape format
+    #[arg(long, global = true, value_name = "FILE")]
+    pub cookies: Option<PathBuf>,
+
+    /// Trust the certificates of this PEM file
+    #[arg(long, global = true, value_name = "FILE")]
+    pub ca_cert: Option<PathBuf>,
+}
+
+impl Shared {
+    /// The profile that `--profile` names, or a throwaway one.
+    pub fn open_profile(&self) -> Result<Profile, Failure> {
+        match &self.profile {
+            Some(folder) => Ok(Profile::open(folder)?),
+            None => Ok(Profile::throwaway()),
+        }
+    }
+
+    pub fn engine_options(&self, profile: &Profile) -> Result<EngineOptions, Failure> {
+        if let Some(path) = &self.ca_cert
+            && !input::text_file(path)?.contains("-----BEGIN CERTIFICATE-----")
+        {
+            let path = path.display();
+            return Err(Failure::usage(format!("{path} holds no PEM certificate")));
+        }
+        Ok(EngineOptions {
+            webmcp: !self.no_webmcp,
+            data_dir: profile.engine_folder(),
+            cookies: self.cookies.as_deref().map(cookies).transpose()?,
+            ca_cert: self.ca_cert.clone(),
+            public_only: false,
+        })
+    }
+
+    /// Options for a session with nobody to ask.
+    pub fn session_options(&self, caller: Caller, profile: &Profile) -> session::Options {
+        session::Options {
+            allow: self.allow.clone(),
+            timeout: self.timeout,
+            profile: Some(profile.clone()),
+            ca_cert: self.ca_cert.clone(),
+            ..session::Options::new(caller)
+        }
+    }
+}
+
+fn cookies(path: &Path) -> Result<String, Failure> {
+    let text = input::text_file(path)?;
+    match trimtab_network::cookie_file::parse(&text, 0) {
+        Ok(_) => Ok(text),
+        Err(error) => Err(Failure::usage(format!("{}, {error}", path.display()))),
+    }
+}
+
+fn base_url(typed: &str) -> Result<Url, String> {
+    let url = trimtab_agent::address::parse(typed).map_err(|error| error.to_string())?;
+    match url.scheme() {
+        "http" | "https" => Ok(url),
+        _ => Err("expected an http or https URL".into()),
+    }
+}
