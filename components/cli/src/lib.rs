@@ -7,6 +7,7 @@ mod input;
 mod launch;
 mod output;
 pub mod prompt;
+mod reports;
 mod shared;
 
 use clap::{Parser, Subcommand};
@@ -56,6 +57,10 @@ enum Command {
     Read(commands::read::Args),
     /// Save a picture of a page as a PNG
     Screenshot(commands::screenshot::Args),
+    /// Find faults in a site's tools
+    Check(commands::check::Args),
+    /// Run eval cases against a site's tools
+    Eval(commands::eval::Args),
     /// Print a shell's completion script
     Completions(commands::completions::Args),
 }
@@ -96,6 +101,8 @@ impl Cli {
             Command::Call(args) => commands::call::launch(args, shared),
             Command::Read(args) => commands::read::launch(args, shared),
             Command::Screenshot(args) => commands::screenshot::launch(args, shared),
+            Command::Check(args) => commands::check::launch(args, shared),
+            Command::Eval(args) => commands::eval::launch(args, shared),
             Command::Completions(args) => commands::completions::launch(args),
         }
     }

@@ -1,7 +1,9 @@
 //! One file a command: its arguments, and a `launch` that checks them and says what to start.
 
 pub mod call;
+pub mod check;
 pub mod completions;
+pub mod eval;
 pub mod read;
 pub mod screenshot;
 pub mod tools;

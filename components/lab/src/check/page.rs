@@ -1,0 +1,85 @@
+//! The facts about a page, and how they are gathered.
+
+use serde::{Deserialize, Serialize};
+use trimtab_agent::browser::{self, Browser, Cause, Hindrance};
+use trimtab_protocol::{DocumentId, TabId};
+use trimtab_webmcp::{Document, Tool};
+
+use crate::page_text;
+
+/// A page that opens more dialogs than this as it loads is checked as it stands.
+const MAX_DIALOGS: usize = 10;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Page {
+    pub url: String,
+    /// The top one first.
+    pub documents: Vec<Document>,
+    pub tools: Vec<Tool>,
+    pub hindrances: Vec<Hindrance>,
+    /// A short name for each form that does not try to be a tool.
+    pub plain_forms: Vec<(DocumentId, String)>,
+    /// How the page does with WebMCP on, and how it does in another browser with WebMCP off.
+    pub on_and_off: Option<(Symptoms, Symptoms)>,
+}
+
+/// The signs that a page is broken.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct Symptoms {
+    pub errors: Vec<PageError>,
+    /// It shows no text.
+    pub blank: bool,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct PageError {
+    pub message: String,
+    pub location: String,
+}
+
+/// Waits until a page's tools have settled. A dialog stops the page's scripts, so it is dismissed.
+pub async fn settle(browser: &Browser, tab: TabId) -> Result<(), browser::Error> {
+    for _ in 0..MAX_DIALOGS {
+        browser.tools(tab).await?;
+        if browser.tab(tab).is_none_or(|tab| tab.dialog.is_none()) {
+            break;
+        }
+        browser.answer_dialog(tab, false, None).await?;
+    }
+    Ok(())
+}
+
+impl Page {
+    /// The tab as it is now, whether or not it has settled.
+    pub async fn observe(browser: &Browser, tab: TabId) -> Self {
+        let documents = browser.documents(tab);
+        let hindrances = browser.hindrances(tab).await;
+        Self {
+            url: documents
+                .first()
+                .map(|top| top.url.clone())
+                .unwrap_or_default(),
+            tools: browser.tools_now(tab),
+            documents,
+            hindrances,
+            plain_forms: Vec::new(),
+            on_and_off: None,
+        }
+    }
+}
+
+impl Symptoms {
+    pub async fn observe(browser: &Browser, tab: TabId) -> Self {
+        let blank = page_text::read(browser, tab).await.is_empty();
+        let error = |hindrance: Hindrance| match hindrance.cause {
+            Cause::PageError { message, location } => Some(PageError { message, location }),
+            _ => None,
+        };
+        let errors = browser
+            .hindrances_now(tab)
+            .into_iter()
+            .filter_map(error)
+            .collect();
+        Self { errors, blank }
+    }
+}
