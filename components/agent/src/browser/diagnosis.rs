@@ -73,7 +73,7 @@ impl Browser {
 
     fn known_causes(&self, document: &Document) -> Vec<Cause> {
         let disabled = document.disabled.filter(|_| !document.initial_blank);
-        let noticed = self.notices(document.id).into_iter().filter_map(cause);
+        let noticed = self.notices(document.id).into_iter().filter_map(Cause::of);
         let disabled = disabled.map(Cause::Disabled);
         disabled.into_iter().chain(noticed).collect()
     }
@@ -87,14 +87,17 @@ fn hindrances(document: &Document, causes: Vec<Cause>) -> Vec<Hindrance> {
     causes.into_iter().map(hindrance).collect()
 }
 
-fn cause(notice: Notice) -> Option<Cause> {
-    match notice {
-        Notice::Refused { name, reason } => Some(Cause::Refused { name, reason }),
-        Notice::NameClash { name } => Some(Cause::NameClash { name }),
-        Notice::DeprecatedApi => Some(Cause::DeprecatedApi),
-        Notice::JsonTextInput => Some(Cause::JsonTextInput),
-        Notice::PageError { message, location } => Some(Cause::PageError { message, location }),
-        Notice::PopupBlocked { .. } | Notice::ValueReverted { .. } => None,
+impl Cause {
+    /// `None` for a notice that keeps no tool from agents.
+    pub fn of(notice: Notice) -> Option<Cause> {
+        match notice {
+            Notice::Refused { name, reason } => Some(Cause::Refused { name, reason }),
+            Notice::NameClash { name } => Some(Cause::NameClash { name }),
+            Notice::DeprecatedApi => Some(Cause::DeprecatedApi),
+            Notice::JsonTextInput => Some(Cause::JsonTextInput),
+            Notice::PageError { message, location } => Some(Cause::PageError { message, location }),
+            Notice::PopupBlocked { .. } | Notice::ValueReverted { .. } => None,
+        }
     }
 }
 

@@ -373,7 +373,8 @@ async fn fit_images(mut given: Vec<super::Image>, notes: &mut Vec<String>) -> Ve
     fitted.into_iter().filter_map(keep).collect()
 }
 
-fn without_passwords(arguments: &Value, tool: &Tool) -> Value {
+/// Arguments as they may be shown or saved.
+pub fn without_passwords(arguments: &Value, tool: &Tool) -> Value {
     let mut shown = arguments.clone();
     if let (Some(members), Some(schema)) = (shown.as_object_mut(), tool.input_schema()) {
         for (name, value) in members {

@@ -35,7 +35,7 @@ pub use trimtab_webmcp::Image;
 use trimtab_webmcp::{Document, Outcome, Tool};
 use url::Url;
 
-pub use self::calls::CallRecord;
+pub use self::calls::{CallRecord, without_passwords};
 pub use self::definitions::{Definition, definitions, signature};
 pub use self::listing::Offered;
 pub use self::reading::Page;
