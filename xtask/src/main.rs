@@ -3,6 +3,8 @@
 mod build;
 mod files;
 mod fork;
+mod licences;
+mod package;
 mod shell;
 mod system;
 mod test;
@@ -36,6 +38,14 @@ enum Verb {
     Unpack,
     /// Write the edits made in browser/engine back to components/patches
     Patches,
+    /// Make a tarball and a .deb in target/package
+    Package,
+    /// Install for this user
+    Install {
+        /// Where to, instead of ~/.local
+        #[arg(long, value_name = "DIR")]
+        prefix: Option<PathBuf>,
+    },
 }
 
 pub struct Project {
@@ -80,5 +90,7 @@ fn run(verb: Verb, project: &Project) -> Result<()> {
         Verb::Check => build::Tree::prepare(project)?.lint(build::BROWSER),
         Verb::Unpack => fork::unpack(project).map(drop),
         Verb::Patches => fork::save(project),
+        Verb::Package => package::package(project),
+        Verb::Install { prefix } => package::install(project, prefix),
     }
 }

@@ -47,11 +47,15 @@ pub struct EngineOptions {
     pub webmcp: bool,
     /// Where cookies and storage are kept. `None` touches no disk.
     pub data_dir: Option<PathBuf>,
-    /// The text of a Netscape cookie file.
-    pub cookies: Option<String>,
+    /// From `--cookies`.
+    pub cookies: Vec<trimtab_network::cookie_file::Cookie>,
     pub ca_cert: Option<PathBuf>,
     /// Refuse every request to a loopback or private address, judged after DNS.
     pub public_only: bool,
+    /// The origins of `--allow`, which `public_only` lets through.
+    pub allowed: Vec<url::Origin>,
+    /// Let WebDriver's commands read and change any cookie.
+    pub webdriver: bool,
 }
 
 /// What a headless command works with.

@@ -63,6 +63,9 @@ enum Command {
     Eval(commands::eval::Args),
     /// Print a shell's completion script
     Completions(commands::completions::Args),
+    /// Write the manual pages to a folder
+    #[command(hide = true)]
+    Manual(commands::manual::Args),
 }
 
 impl Cli {
@@ -84,7 +87,10 @@ impl Cli {
         let Some(command) = self.command else {
             return match self.webdriver {
                 Some(port) => Ok(Launch::WebDriver {
-                    engine: shared.engine_options(&trimtab_profile::Profile::throwaway())?,
+                    engine: EngineOptions {
+                        webdriver: true,
+                        ..shared.engine_options(&trimtab_profile::Profile::throwaway())?
+                    },
                     port,
                     headless: self.headless,
                 }),
@@ -104,6 +110,7 @@ impl Cli {
             Command::Check(args) => commands::check::launch(args, shared),
             Command::Eval(args) => commands::eval::launch(args, shared),
             Command::Completions(args) => commands::completions::launch(args),
+            Command::Manual(args) => commands::manual::launch(args),
         }
     }
 }

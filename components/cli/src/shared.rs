@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use trimtab_agent::gate::{Allow, Caller};
 use trimtab_agent::session;
+use trimtab_network::cookie_file::{self, Cookie};
 use trimtab_profile::Profile;
-use url::Url;
+use url::{Origin, Url};
 
 use crate::{EngineOptions, Failure, input};
 
@@ -70,9 +71,11 @@ impl Shared {
         Ok(EngineOptions {
             webmcp: !self.no_webmcp,
             data_dir: profile.engine_folder(),
-            cookies: self.cookies.as_deref().map(cookies).transpose()?,
+            cookies: self.cookies.as_deref().map_or(Ok(Vec::new()), cookies)?,
             ca_cert: self.ca_cert.clone(),
             public_only: false,
+            allowed: self.allow.iter().filter_map(origin).collect(),
+            webdriver: false,
         })
     }
 
@@ -88,12 +91,13 @@ impl Shared {
     }
 }
 
-fn cookies(path: &Path) -> Result<String, Failure> {
-    let text = input::text_file(path)?;
-    match trimtab_network::cookie_file::parse(&text, 0) {
-        Ok(_) => Ok(text),
-        Err(error) => Err(Failure::usage(format!("{}, {error}", path.display()))),
-    }
+fn cookies(path: &Path) -> Result<Vec<Cookie>, Failure> {
+    cookie_file::parse(&input::text_file(path)?, jiff::Timestamp::now().as_second())
+        .map_err(|error| Failure::usage(format!("{}, {error}", path.display())))
+}
+
+fn origin(allow: &Allow) -> Option<Origin> {
+    Some(Url::parse(&allow.source.to_string()).ok()?.origin())
 }
 
 fn base_url(typed: &str) -> Result<Url, String> {

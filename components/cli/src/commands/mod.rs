@@ -4,6 +4,7 @@ pub mod call;
 pub mod check;
 pub mod completions;
 pub mod eval;
+pub mod manual;
 pub mod read;
 pub mod screenshot;
 pub mod tools;
