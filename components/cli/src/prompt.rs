@@ -26,6 +26,10 @@ pub struct Terminal;
 impl Prompter for Terminal {
     async fn ask(&self, question: &Question) -> Option<Choice> {
         let mut menu = format!("\n{question}\n");
+        // Long arguments can push the question off the screen.
+        if menu.len() > 1_000 || question.details.len() > 10 {
+            menu += &format!("{}\n", question.title);
+        }
         for Offer { choice, label } in &question.offers {
             menu += &format!("  [{}] {label}\n", key(*choice));
         }

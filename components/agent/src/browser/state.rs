@@ -40,6 +40,8 @@ pub(super) struct TabState {
     pub order: u64,
     pub opener: Option<TabId>,
     pub title: String,
+    /// The document that was shown when the title came.
+    pub titled: Option<DocumentId>,
     pub can_go_back: bool,
     pub can_go_forward: bool,
     pub dialog: Option<Dialog>,
@@ -117,7 +119,10 @@ impl State {
                 self.broker.close_tab(*tab);
             }
             engine::Event::TitleChanged(tab, title) => {
-                self.change_tab(*tab, |tab| tab.title.clone_from(title));
+                self.change_tab(*tab, |tab| {
+                    tab.title.clone_from(title);
+                    tab.titled = tab.shown.map(|(document, _)| document);
+                });
             }
             engine::Event::HistoryChanged {
                 tab,

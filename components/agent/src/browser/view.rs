@@ -43,6 +43,17 @@ impl Browser {
         self.read(|state| view(state, tab))
     }
 
+    /// The tab's title, unless it is left over from another document than `top`.
+    pub(crate) fn title_of(&self, top: &Document) -> String {
+        self.read(|state| {
+            let tab = state
+                .tabs
+                .get(&top.tab)
+                .filter(|t| t.titled == Some(top.id));
+            tab.map(|tab| tab.title.clone()).unwrap_or_default()
+        })
+    }
+
     /// The documents that a tab shows: the top one first, and each before its children.
     pub fn documents(&self, tab: TabId) -> Vec<Document> {
         self.read(|state| state.broker.documents(tab))

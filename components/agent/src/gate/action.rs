@@ -52,6 +52,8 @@ pub struct Act<'a> {
     pub source: &'a Source,
     /// What is done, for a person: `click the button "Save"`.
     pub summary: String,
+    /// The words of the dialog that is answered. Only the person is shown them.
+    pub dialog: Option<String>,
     /// The text that is typed or chosen.
     pub text: Option<String>,
     pub effect: Effect,

@@ -255,9 +255,13 @@ fn details(action: &Action) -> Vec<Detail> {
                 super::Effect::Activate { leads_to, .. } => leads_to.as_ref(),
                 _ => None,
             };
-            let text = act.text.iter().map(|text| detail("text", text));
-            text.chain(url.map(|url| detail("URL", url.as_str())))
-                .collect()
+            let parts = [
+                ("dialog", act.dialog.as_deref()),
+                ("text", act.text.as_deref()),
+                ("URL", url.map(url::Url::as_str)),
+            ];
+            let given = |(name, value): (_, Option<_>)| Some(detail(name, value?));
+            parts.into_iter().filter_map(given).collect()
         }
     }
 }

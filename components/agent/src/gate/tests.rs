@@ -103,6 +103,7 @@ fn a_restored_conversation_keeps_its_origins_but_not_its_turn() {
     let act = Action::Act(Act {
         source: &home,
         summary: String::new(),
+        dialog: None,
         text: None,
         effect: Effect::Edit,
     });
@@ -168,6 +169,7 @@ fn any_action<'a>(random: &mut StdRng, sources: &'a [Source]) -> Action<'a> {
         _ => Action::Act(Act {
             source: &sources[random.random_range(0..3)],
             summary: String::new(),
+            dialog: None,
             text: None,
             effect: match random.random_range(0..7) {
                 0 => Effect::Look,

@@ -1,20 +1,19 @@
 //! Calling a page's or a server's tool, and following a call that has to wait.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::pin::pin;
 use std::time::Duration;
 
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use trimtab_protocol::{CallId, DocumentId};
-use trimtab_webmcp::{Outcome, Status, Tool};
-use url::Url;
+use trimtab_webmcp::{Document, Outcome, Status, Tool};
 
 use super::clearance::{Entry, Request};
 use super::definitions::{CallTool, Word};
-use super::{Error, Reply, Result, Session, images, reply};
+use super::{Error, Reply, Result, Session};
 use crate::browser::CallOptions;
 use crate::gate::{Act, Action, Call, Caller, Effect, Permit, Source};
 use crate::text::shorten;
@@ -23,8 +22,6 @@ use crate::text::shorten;
 const PATIENCE: Duration = Duration::from_secs(25);
 /// How many waiting calls, and how many documents' calls, are remembered.
 const KEPT: usize = 256;
-/// The most images of one result that a model is given.
-const MAX_IMAGES: usize = 8;
 
 /// A call and how it went.
 #[derive(Clone, Debug, Serialize)]
@@ -42,16 +39,12 @@ pub(super) struct Calls {
     /// Calls whose id the caller was given. No other id is its to fetch.
     waiting: BTreeMap<CallId, (Tool, CallRecord)>,
     /// The tools that were called in each document, any of which may yet open a dialog.
-    made: BTreeMap<DocumentId, BTreeSet<String>>,
+    made: BTreeMap<DocumentId, BTreeMap<String, Tool>>,
 }
 
 impl Calls {
     pub fn waiting_ids(&self) -> Vec<CallId> {
         self.waiting.keys().copied().collect()
-    }
-
-    pub fn made_in(&self, document: DocumentId) -> impl Iterator<Item = &String> {
-        self.made.get(&document).into_iter().flatten()
     }
 }
 
@@ -149,6 +142,7 @@ impl Session {
         let action = Action::Act(Act {
             source: &source,
             summary: format!("submit the form {}", tool.name),
+            dialog: None,
             text: Some(record.arguments.to_string()),
             effect: Effect::Submit(tool.name.clone()),
         });
@@ -194,56 +188,6 @@ impl Session {
         }
         .unwrap_or_else(forgotten);
         self.report(record, cancel).await
-    }
-
-    /// Tells a model of a call.
-    async fn report(&self, record: CallRecord, cancel: &CancellationToken) -> Reply {
-        let mut shown = record.outcome.clone();
-        if let Some(url) = &mut shown.url {
-            let arrived = cancel.run_until_cancelled(self.settle()).await;
-            let source = Url::parse(url).map(|url| Source::of_url(&url));
-            match source {
-                Ok(source) if arrived.is_none() || !self.reveal(&source) => {
-                    *url = source.to_string();
-                    shown.notes.push(super::navigation::not_granted(&source));
-                }
-                _ => {}
-            }
-        }
-        if shown.status == Status::AwaitingUser {
-            self.advise_on_waiting(&mut shown);
-        }
-        let pictures = std::mem::take(&mut shown.images);
-        let images = fit_images(pictures, &mut shown.notes).await;
-        let change = self.tool_change().await;
-        let mut extra = Map::new();
-        if !change.is_empty() {
-            extra.insert("toolsChanged".into(), self.change_as_json(&change));
-        }
-        let cut = |number| reply::outcome_in_parts(&shown, &record.origin, extra, number);
-        let first = self.keep_rest(cut);
-        Reply {
-            call: Some(record),
-            images,
-            tools_changed: !change.is_empty(),
-            ..first
-        }
-    }
-
-    fn advise_on_waiting(&self, shown: &mut Outcome) {
-        let advice = match self.dialog() {
-            Some(_) => {
-                if !self.reveal_dialog() {
-                    shown.notes = vec!["The page opened a dialog.".into()];
-                }
-                "Answer it with act (accept or dismiss), then use call_result."
-            }
-            None if self.caller() == Caller::ThrowawayClient => {
-                "The form is filled in. call_result submits it, with the user's approval."
-            }
-            None => "The form is filled in, for the user to check and submit.",
-        };
-        shown.notes.push(advice.into());
     }
 
     /// Finds the tool, checks the arguments and asks the gate. Fills in `record` on the way.
@@ -335,9 +279,16 @@ impl Session {
             made.retain(|document, _| self.browser().document(*document).is_some());
         }
         let names = made.entry(tool.document).or_default();
-        if !names.contains(&tool.name) {
-            names.insert(tool.name.clone());
-        }
+        names.insert(tool.name.clone(), tool.clone());
+    }
+
+    /// The tools that were called in this document, or in another of its tab and origin.
+    pub(super) fn called_at(&self, document: &Document) -> Vec<Tool> {
+        let mut documents = self.browser().documents(document.tab);
+        documents.retain(|other| other.origin == document.origin);
+        let made = &self.state().calls.made;
+        let called = documents.iter().filter_map(|other| made.get(&other.id));
+        called.flat_map(BTreeMap::values).cloned().collect()
     }
 
     fn call_options(&self, cancel: &CancellationToken) -> CallOptions {
@@ -353,24 +304,6 @@ impl Session {
         let (tool, record) = self.state().calls.waiting.get(&id)?.clone();
         Some((id, tool, record))
     }
-}
-
-async fn fit_images(mut given: Vec<super::Image>, notes: &mut Vec<String>) -> Vec<super::Image> {
-    if given.is_empty() {
-        return given;
-    }
-    if given.len() > MAX_IMAGES {
-        notes.push(format!(
-            "Only {MAX_IMAGES} of {} images are shown.",
-            given.len()
-        ));
-        given.truncate(MAX_IMAGES);
-    }
-    let fit = move || given.iter().map(images::fit).collect::<Vec<_>>();
-    let fitted = tokio::task::spawn_blocking(fit).await.unwrap_or_default();
-    let mut leave_out = |cause: &String| notes.push(format!("An image was left out: {cause}"));
-    let keep = |image: Result<_, String>| image.inspect_err(&mut leave_out).ok();
-    fitted.into_iter().filter_map(keep).collect()
 }
 
 /// Arguments as they may be shown or saved.

@@ -192,6 +192,7 @@ impl Session {
         allowed: bool,
         decided_by: &str,
     ) -> Result<Entry> {
+        tracing::debug!(origin, tool = request.tool, allowed, decided_by, "gate");
         let begin = |profile: &Profile| {
             let begun = profile.audit().begin(audit::Call {
                 caller: &self.core.logged_as,

@@ -5,6 +5,7 @@
 
 mod act;
 mod calls;
+mod changes;
 mod clearance;
 mod definitions;
 mod images;
@@ -15,6 +16,8 @@ mod navigation;
 mod reading;
 mod references;
 mod reply;
+mod report;
+mod resolve;
 mod run;
 mod tabs;
 
@@ -131,7 +134,6 @@ struct Core {
     logged_as: String,
     /// Fair, so that requests start in the order that they came. Those that only look share it.
     order: RwLock<()>,
-    closed: CancellationToken,
     state: Mutex<State>,
 }
 
@@ -146,7 +148,7 @@ struct State {
     /// Links that were read, and that count as the site's own words.
     links: HashSet<Url>,
     references: references::References,
-    told: listing::Told,
+    told: changes::Told,
     calls: calls::Calls,
     parked: run::Parked,
     /// The origins whose `llms.txt` has been looked for.
@@ -167,7 +169,7 @@ impl Session {
             trails: HashMap::new(),
             links: HashSet::new(),
             references: references::References::default(),
-            told: listing::Told::default(),
+            told: changes::Told::default(),
             calls: calls::Calls::default(),
             parked: run::Parked::default(),
             llms_txt_sought: HashSet::new(),
@@ -187,7 +189,6 @@ impl Session {
                 options,
                 logged_as,
                 order: RwLock::new(()),
-                closed: CancellationToken::new(),
                 state: Mutex::new(state),
             }),
         }
@@ -246,16 +247,15 @@ impl Session {
         self.state().conversation.clone()
     }
 
-    /// Ends the session's calls and closes the tabs that it opened.
+    /// Ends the calls that wait for a person, and closes the tabs that it opened.
     pub async fn close(&self) {
         self.abandon();
         let opened = std::mem::take(&mut self.state().opened);
         futures::future::join_all(opened.into_iter().map(|tab| self.browser().close(tab))).await;
     }
 
-    /// Ends the session's calls, and leaves its tabs to the user.
+    /// Ends the calls that wait for a person, and leaves the tabs to the user.
     pub fn abandon(&self) {
-        self.core.closed.cancel();
         let waiting = self.state().calls.waiting_ids();
         waiting.into_iter().for_each(|id| self.browser().cancel(id));
         self.end_turn();

@@ -248,6 +248,7 @@ impl Session {
     pub(super) fn place_in_words(&self) -> Vec<Passage> {
         let top = match self.top() {
             Ok(top) if top.url == "about:blank" => return ours("The tab is empty."),
+            Ok(top) if top.load_error.is_some() => return ours("The tab's page failed to load."),
             Ok(top) => top,
             Err(error) => return ours(error.to_string()),
         };
@@ -255,11 +256,7 @@ impl Session {
         if !self.reveal(&source) {
             return ours(format!("The tab is on {source}. {}", not_granted(&source)));
         }
-        let title = self
-            .browser()
-            .tab(top.tab)
-            .map(|tab| tab.title)
-            .unwrap_or_default();
+        let title = self.browser().title_of(&top);
         let mut place = format!("URL: {}", shorten(&top.url, 2_000));
         if !title.is_empty() {
             place += &format!("\nTitle: {}", shorten(&title, 200));

@@ -12,6 +12,7 @@ use super::clearance::Request;
 use super::definitions::{self, Word};
 use super::reply::{self, Passage};
 use super::{Error, Reply, Result, Session};
+use crate::browser;
 use crate::text::shorten;
 
 /// How many long replies can still be fetched.
@@ -63,7 +64,12 @@ impl Session {
                 .run_until_cancelled(self.operate(name, &arguments).boxed())
                 .await
             {
-                Some(result) => result.unwrap_or_else(|error| Reply::error(&error)),
+                Some(Ok(reply)) => reply,
+                Some(Err(Error::Browser(browser::Error::Dialog(_)))) => Reply {
+                    is_error: true,
+                    ..self.in_parts(&self.dialog_in_words())
+                },
+                Some(Err(error)) => Reply::error(&error),
                 None => Reply::error(&Error::Refused("Cancelled. It may have been done.".into())),
             },
         }

@@ -85,7 +85,8 @@ impl Session {
             };
             let source = source_of(&top);
             if self.reveal(&source) {
-                let words = format!("{} {}", shorten(&top.url, 300), shorten(&tab.title, 200));
+                let title = self.browser().title_of(&top);
+                let words = format!("{} {}", shorten(&top.url, 300), shorten(&title, 200));
                 passages.extend([Passage::Ours(head), Passage::Theirs(source, words)]);
             } else {
                 passages.push(Passage::Ours(format!("{head} {source}")));

@@ -1,13 +1,15 @@
 //! The `act` tool: real input to a control that the caller has read.
 
+mod dialog;
+mod input;
 mod keys;
 
 use std::collections::BTreeSet;
 
 use futures::future::join_all;
 use trimtab_protocol::TabId;
-use trimtab_protocol::page::{Answer, Control, Point, Query};
-use trimtab_webmcp::{Document, Kind};
+use trimtab_protocol::page::{Answer, Control, Query};
+use trimtab_webmcp::{Document, Kind, Tool};
 use url::Url;
 
 use self::keys::Key;
@@ -17,13 +19,9 @@ use super::references::is_same;
 use super::reply::Passage;
 use super::{Error, Result, Session, source_of};
 use crate::browser::{self, Destination};
-use crate::engine::{DialogKind, Input};
 use crate::gate::{Act, Action, Effect};
 use crate::text::shorten;
 
-/// Where the wheel turns when no control is named, and how far.
-const SCROLL_AT: Point = Point { x: 400.0, y: 300.0 };
-const SCROLL_BY: f32 = 600.0;
 /// The roles whose value is picked, not typed.
 const PICKED: [&str; 8] = [
     "color",
@@ -110,6 +108,7 @@ impl Session {
         let action = Action::Act(Act {
             source: &source,
             summary: summary(&step, target.control.as_ref()),
+            dialog: None,
             text: match &step {
                 Step::Type(text) => Some(text.clone()),
                 Step::Choose(options) => Some(options.join(", ")),
@@ -228,12 +227,17 @@ impl Session {
         if enter || !is_field || submitted.is_some() {
             submits.extend(form.and_then(|form| form.waits_as_tool.clone()));
             let open = self.browser().open_calls(target.document.tab).into_iter();
-            let waiting = open.filter(|(_, tool)| tool.kind == Kind::Form && !tool.autosubmit);
-            submits.extend(waiting.map(|(_, tool)| tool.name.clone()));
+            let filled = open
+                .map(|(_, tool)| tool)
+                .chain(self.called_at(&target.document));
+            let waits = |tool: &Tool| {
+                tool.kind == Kind::Form && !tool.autosubmit && tool.origin == target.document.origin
+            };
+            submits.extend(filled.filter(waits).map(|tool| tool.name.clone()));
         }
         Effect::Activate {
-            // Such a link is a button.
-            leads_to: leads_to.filter(|url| url.scheme() != "javascript"),
+            // A `javascript:` link is a button, and `about:` is nobody's.
+            leads_to: leads_to.filter(|url| !matches!(url.scheme(), "javascript" | "about")),
             submits: submits.into_iter().collect(),
             consequential: self.consequential_tools(&target.document),
         }
@@ -244,172 +248,6 @@ impl Session {
         let mut tools = self.tools_now();
         tools.retain(|tool| tool.annotations.consequential_hint && tool.origin == document.origin);
         tools.iter().map(|tool| tool.name.clone()).collect()
-    }
-
-    async fn send(&self, target: &Target, step: Step) -> Result<()> {
-        let input = match step {
-            Step::Click => Input::Click(self.locate(target).await?),
-            Step::Choose(options) => {
-                return self
-                    .query(target, |r| Query::Choose(r, options))
-                    .await
-                    .map(drop);
-            }
-            Step::Type(text) => {
-                self.focus(target).await?;
-                match text.is_empty() {
-                    true => Key::backspace().into(),
-                    false => Input::Type(text),
-                }
-            }
-            Step::Press(key) => {
-                if target.control.is_some() && !self.has_focus(target).await? {
-                    self.focus(target).await?;
-                }
-                key.into()
-            }
-            Step::Scroll(direction) => {
-                let (x, y) = match direction {
-                    Direction::Down => (0.0, SCROLL_BY),
-                    Direction::Up => (0.0, -SCROLL_BY),
-                    Direction::Left => (-SCROLL_BY, 0.0),
-                    Direction::Right => (SCROLL_BY, 0.0),
-                };
-                let at = match target.control {
-                    Some(_) => self.locate(target).await?,
-                    None => SCROLL_AT,
-                };
-                Input::Scroll { at, x, y }
-            }
-        };
-        Ok(self.browser().input(target.document.tab, input).await?)
-    }
-
-    async fn focus(&self, target: &Target) -> Result<()> {
-        self.query(target, Query::Focus).await?;
-        match self.has_focus(target).await? {
-            true => Ok(()),
-            false => Err(refused("The control did not keep the focus.")),
-        }
-    }
-
-    async fn has_focus(&self, target: &Target) -> Result<bool> {
-        let wanted = target.control.as_ref().map(|control| control.reference);
-        let answer = self
-            .browser()
-            .ask(target.document.id, Query::Focused)
-            .await?;
-        Ok(matches!(answer, Answer::Control(control) if Some(control.reference) == wanted))
-    }
-
-    /// A point of the top viewport at which a click reaches the control and nothing else.
-    async fn locate(&self, target: &Target) -> Result<Point> {
-        let mut answer = self.query(target, Query::Locate).await?;
-        let mut document = target.document.clone();
-        loop {
-            let Answer::Point(point) = answer else {
-                return Err(refused("Something covers the control's frame."));
-            };
-            let Some(parent) = document.parent else {
-                return Ok(point);
-            };
-            let query = Query::LocateInFrame(document.frame, point);
-            answer = self.browser().ask(parent, query).await?;
-            document = self
-                .browser()
-                .document(parent)
-                .ok_or(browser::Error::DocumentGone)?;
-        }
-    }
-
-    async fn query(
-        &self,
-        target: &Target,
-        query: impl FnOnce(trimtab_protocol::page::Reference) -> Query,
-    ) -> Result<Answer> {
-        let control = target
-            .control
-            .as_ref()
-            .ok_or_else(|| refused("No control is named."))?;
-        match self
-            .browser()
-            .ask(target.document.id, query(control.reference))
-            .await?
-        {
-            Answer::Unavailable(why) => {
-                Err(refused(&format!("Not done: {}", shorten(&why, 1_000))))
-            }
-            answer => Ok(answer),
-        }
-    }
-
-    async fn answer(
-        &self,
-        top: &Document,
-        asked: definitions::Act,
-        request: Request<'_>,
-    ) -> Result<()> {
-        let dialog = self.dialog().ok_or(browser::Error::NoDialog)?;
-        let accept = asked.action == Gesture::Accept;
-        let text = asked
-            .text
-            .map(|text| text.0)
-            .filter(|_| accept && dialog.kind == DialogKind::Prompt);
-        let documents = self.browser().documents(top.tab);
-        let effect = if accept && dialog.kind != DialogKind::Alert {
-            let open = self.browser().open_calls(top.tab);
-            let mut opened_by: BTreeSet<_> =
-                open.iter().map(|(_, tool)| tool.name.clone()).collect();
-            let tools = self.tools_now();
-            let only_reads = |name: &&String| {
-                tools
-                    .iter()
-                    .any(|tool| tool.name == **name && tool.annotations.read_only_hint)
-            };
-            let state = self.state();
-            let made = || documents.iter().flat_map(|d| state.calls.made_in(d.id));
-            opened_by.extend(made().filter(|name| !only_reads(name)).cloned());
-            if opened_by.is_empty() {
-                opened_by.extend(made().cloned());
-            }
-            drop(state);
-            Effect::Accept {
-                opened_by: opened_by.into_iter().collect(),
-                consequential: self.consequential_tools(top),
-            }
-        } else {
-            Effect::Look
-        };
-        // Any frame may have asked, so typed text is put to the gate for each origin.
-        let mut sources = BTreeSet::from([source_of(top)]);
-        if text.is_some() {
-            sources.extend(documents.iter().map(source_of));
-        }
-        let mut entries = Vec::new();
-        for source in &sources {
-            let verb = if accept { "accept" } else { "dismiss" };
-            let shown = self
-                .reveal_dialog()
-                .then(|| format!(" {:?}", shorten(&dialog.message, 200)));
-            let action = Action::Act(Act {
-                source,
-                summary: format!("{verb} the dialog{}", shown.unwrap_or_default()),
-                text: text.clone(),
-                effect: effect.clone(),
-            });
-            entries.push(self.clear(&action, request).await?.1);
-        }
-        let answered = match self.dialog() == Some(dialog) {
-            true => self
-                .browser()
-                .answer_dialog(top.tab, accept, text)
-                .await
-                .map_err(Error::from),
-            false => Err(refused("The dialog has been answered meanwhile.")),
-        };
-        entries
-            .into_iter()
-            .fold(answered, |answered, entry| entry.settle(answered))
     }
 }
 
@@ -450,6 +288,7 @@ fn step(asked: &definitions::Act, control: Option<&Control>) -> Result<Step> {
             Step::Press(name.parse().map_err(Error::Refused)?)
         }
         Gesture::Scroll => Step::Scroll(asked.direction.unwrap_or(Direction::Down)),
+        Gesture::Click if picked => return Err(refused("Set that control with select.")),
         Gesture::Click | Gesture::Accept | Gesture::Dismiss => Step::Click,
     })
 }
