@@ -1,1 +1,45 @@
-fn main(){}
+//! The `trimtab` binary: the only code that sees Servo. It is both the browser and, started again by
+//! the browser, each content process.
+
+mod engine;
+mod headless;
+
+use std::io::Write;
+
+use trimtab_cli::{Cli, Launch};
+
+fn main() {
+    let mut args = std::env::args_os().skip(1);
+    if args
+        .next()
+        .is_some_and(|first| first == "--content-process")
+    {
+        content_process(
+            args.next()
+                .and_then(|token| token.into_string().ok())
+                .unwrap_or_default(),
+        );
+    }
+    exit(match Cli::parse().launch() {
+        Launch::Exit(code) => code,
+        Launch::Headless { engine, job } => headless::run(engine, job),
+        Launch::Window { .. } | Launch::WebDriver { .. } => {
+            trimtab_cli::Failure::usage("this build is headless only").report(false)
+        }
+    })
+}
+
+fn content_process(token: String) -> ! {
+    // Servo learns that a page crashed from an error logged while its thread panics.
+    std::panic::set_hook(Box::new(|panic| log::error!("{panic}")));
+    servo::run_content_process(token);
+    exit(0)
+}
+
+/// Ends the process at once. Shutting the engine down takes long, waits for ever on a page that has
+/// hung, and saves nothing that is not saved already; and SpiderMonkey's destructors crash without it.
+fn exit(code: u8) -> ! {
+    let _ = std::io::stdout().flush();
+    // SAFETY: `_exit` runs no code of ours, and may be called at any time.
+    unsafe { libc::_exit(code.into()) }
+}

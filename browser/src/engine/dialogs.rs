@@ -1,0 +1,95 @@
+//! Pages' dialogs. The engine keeps them, because a person and an agent can both answer one.
+
+use servo::{AllowOrDenyRequest, EmbedderControlId, SimpleDialog};
+use trimtab_agent::engine::{Dialog, DialogKind, Event};
+use trimtab_protocol::TabId;
+
+use super::{Engine, News};
+
+pub enum OpenDialog {
+    Script(EmbedderControlId, SimpleDialog),
+    Unload(AllowOrDenyRequest),
+}
+
+impl OpenDialog {
+    /// With a `prompt`'s text.
+    fn describe(&self) -> (Dialog, String) {
+        let (kind, message, text) = match self {
+            Self::Script(_, SimpleDialog::Alert(it)) => (DialogKind::Alert, it.message(), ""),
+            Self::Script(_, SimpleDialog::Confirm(it)) => (DialogKind::Confirm, it.message(), ""),
+            Self::Script(_, SimpleDialog::Prompt(it)) => {
+                (DialogKind::Prompt, it.message(), it.current_value())
+            }
+            Self::Unload(_) => (DialogKind::BeforeUnload, "", ""),
+        };
+        (
+            Dialog {
+                kind,
+                message: message.into(),
+            },
+            text.into(),
+        )
+    }
+
+    fn answer(self, accept: bool, text: Option<String>) {
+        match self {
+            Self::Script(_, mut dialog) if accept => {
+                if let (SimpleDialog::Prompt(prompt), Some(text)) = (&mut dialog, text) {
+                    prompt.set_current_value(&text);
+                }
+                dialog.confirm();
+            }
+            Self::Script(_, dialog) => dialog.dismiss(),
+            Self::Unload(request) if accept => request.allow(),
+            Self::Unload(request) => request.deny(),
+        }
+    }
+}
+
+impl Engine {
+    /// Frames in different processes can each open one; they take turns.
+    pub(super) fn open_dialog(&self, tab: TabId, dialog: OpenDialog) {
+        let count = self.with_tab(tab, |tab| {
+            tab.dialogs.push(dialog);
+            tab.dialogs.len()
+        });
+        if count == Some(1) {
+            self.announce_dialog(tab);
+        }
+    }
+
+    pub(super) fn answer_dialog(&self, tab: TabId, accept: bool, text: Option<String>) {
+        let first = self.with_tab(tab, |tab| {
+            (!tab.dialogs.is_empty()).then(|| tab.dialogs.remove(0))
+        });
+        if let Some(dialog) = first.flatten() {
+            self.browser.notify(Event::DialogClosed(tab));
+            dialog.answer(accept, text);
+            self.announce_dialog(tab);
+        }
+    }
+
+    /// Drops the dialogs that `gone` picks, as when their document leaves.
+    pub(super) fn drop_dialogs(&self, tab: TabId, gone: impl Fn(&OpenDialog) -> bool) {
+        let first_went = self.with_tab(tab, |tab| {
+            let first_went = tab.dialogs.first().is_some_and(&gone);
+            tab.dialogs.retain(|dialog| !gone(dialog));
+            first_went
+        });
+        if first_went == Some(true) {
+            self.browser.notify(Event::DialogClosed(tab));
+            self.announce_dialog(tab);
+        }
+    }
+
+    fn announce_dialog(&self, tab: TabId) {
+        let dialog = self
+            .with_tab(tab, |tab| tab.dialogs.first().map(OpenDialog::describe))
+            .flatten();
+        if let Some((dialog, _)) = &dialog {
+            self.browser
+                .notify(Event::DialogOpened(tab, dialog.clone()));
+        }
+        self.tell(News::Dialog(tab, dialog));
+    }
+}

@@ -1,0 +1,88 @@
+//! Starting Servo: its options, the web features that are on, and the links to documents.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::task::Waker;
+
+use embedder_traits::trimtab::{self, Parcel, Receiver};
+use servo::user_contents::UserStyleSheet;
+use servo::{EventLoopWaker, Opts, Preferences, Servo, ServoBuilder, UserContentManager};
+use trimtab_agent::browser::Browser;
+use trimtab_cli::EngineOptions;
+use url::Url;
+
+struct Ring(Waker);
+
+impl EventLoopWaker for Ring {
+    fn clone_box(&self) -> Box<dyn EventLoopWaker> {
+        Box::new(Self(self.0.clone()))
+    }
+
+    fn wake(&self) {
+        self.0.wake_by_ref();
+    }
+}
+
+pub fn start_servo(
+    options: &EngineOptions,
+    folder: PathBuf,
+    browser: &Browser,
+    waker: Waker,
+) -> anyhow::Result<Servo> {
+    // It fails only if a provider is installed already.
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    trimtab::configure(options.webmcp);
+    let browser = browser.clone();
+    trimtab::RECEIVERS.get_or_init(|| Box::new(move || receiver(browser.clone())));
+    let opts = Opts {
+        multiprocess: true,
+        hard_fail: false,
+        config_dir: Some(folder),
+        ..Opts::default()
+    };
+    let builder = ServoBuilder::default()
+        .opts(opts)
+        .preferences(preferences());
+    Ok(builder.event_loop_waker(Box::new(Ring(waker))).build())
+}
+
+/// Features that real sites need, and that Servo leaves off.
+fn preferences() -> Preferences {
+    Preferences {
+        dom_adoptedstylesheet_enabled: true,
+        dom_async_clipboard_enabled: true,
+        dom_exec_command_enabled: true,
+        dom_fontface_enabled: true,
+        dom_indexeddb_enabled: true,
+        dom_intersection_observer_enabled: true,
+        dom_offscreen_canvas_enabled: true,
+        dom_permissions_enabled: true,
+        dom_storage_manager_api_enabled: true,
+        layout_columns_enabled: true,
+        layout_container_queries_enabled: true,
+        layout_variable_fonts_enabled: true,
+        ..Preferences::default()
+    }
+}
+
+/// The browser's end of one script thread's channel. The link goes when the channel does.
+fn receiver(browser: Browser) -> Receiver {
+    let mut link = None;
+    Box::new(move |parcel| match parcel {
+        Parcel::Inbox(inbox) => {
+            let inbox = parking_lot::Mutex::new(inbox);
+            let send = move |message| drop(inbox.lock().send(message));
+            link.get_or_insert_with(|| browser.link(Box::new(send)));
+        }
+        Parcel::Message(message) => link.iter().for_each(|link| link.receive(&message)),
+    })
+}
+
+/// The style sheet that outlines a form which an agent has filled.
+pub fn user_content(servo: &Servo) -> Rc<UserContentManager> {
+    let content = UserContentManager::new(servo);
+    let source = include_str!("../../../resources/webmcp.css").to_owned();
+    let url = Url::parse("about:webmcp.css").expect("a valid URL");
+    content.add_stylesheet(Rc::new(UserStyleSheet::new(source, url)));
+    Rc::new(content)
+}
