@@ -114,6 +114,7 @@ impl Bench {
 
     fn start(&mut self, core: &Core, arguments: Value) {
         let (session, cancel) = (core.session(self.tool.tab), CancellationToken::new());
+        let started = Instant::now();
         let work = {
             let (session, cancel, tool) = (session.clone(), cancel.clone(), self.tool.clone());
             let frame = tool.frame.0.to_string();
@@ -128,7 +129,7 @@ impl Bench {
         self.run = Some(Run {
             session,
             cancel,
-            started: Instant::now(),
+            started,
             work: Some(work),
             waiting: None,
             report,

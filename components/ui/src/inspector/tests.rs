@@ -21,7 +21,7 @@ use super::*;
 
 const TAB: TabId = TabId(1);
 /// It catches hangs, and measures nothing.
-const DEADLINE: Duration = Duration::from_secs(120);
+const DEADLINE: Duration = Duration::from_secs(60);
 
 struct Idle;
 
