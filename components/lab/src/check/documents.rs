@@ -16,7 +16,11 @@ const MAX_PORTABLE_TOOLS: usize = 128;
 pub(super) fn check(page: &Page, findings: &mut Findings) {
     let top = page.documents.first();
     if let Some(cause) = top.and_then(load_failure) {
-        return findings.on_page(Rule::PageLoad, Error, &cause);
+        findings.on_page(Rule::PageLoad, Error, &cause);
+        // An error page's other faults are beside the point, unless it is the site all the same.
+        if page.tools.is_empty() {
+            return;
+        }
     }
     for document in &page.documents {
         check_document(page, document, findings);

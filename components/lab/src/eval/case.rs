@@ -1,6 +1,5 @@
 //! Case files, in the format of Google's `webmcp-evals`, and the tools files that go with them.
 
-use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use trimtab_protocol::{Definition, Origin};
 use trimtab_webmcp::Tool;
@@ -158,32 +157,22 @@ fn read_case(file: &str, spot: Spot) -> Result<Case, Malformed> {
 }
 
 fn read_message(spot: Spot) -> Result<Message, Malformed> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "lowercase")]
-    enum Type {
-        Message,
-        FunctionCall,
-        FunctionResponse,
-    }
-    #[derive(Deserialize)]
-    #[serde(rename_all = "lowercase")]
-    enum Role {
-        User,
-        #[serde(alias = "assistant")]
-        Model,
-    }
     let keys = ["type", "role", "content", "name", "arguments", "response"];
     let message = spot.object("a message", &keys)?;
-    Ok(match message.optional("type")?.unwrap_or(Type::Message) {
-        Type::Message => match message.required("role")? {
-            Role::User => Message::User(message.required("content")?),
-            Role::Model => Message::Model(message.required("content")?),
+    let kind = match message.get("type") {
+        Some(_) => message.word("type", &["message", "functioncall", "functionresponse"])?,
+        None => "message",
+    };
+    Ok(match kind {
+        "message" => match message.word("role", &["user", "model", "assistant"])? {
+            "user" => Message::User(message.required("content")?),
+            _ => Message::Model(message.required("content")?),
         },
-        Type::FunctionCall => Message::Call {
+        "functioncall" => Message::Call {
             name: message.required("name")?,
             arguments: Value::Object(message.optional("arguments")?.unwrap_or_default()),
         },
-        Type::FunctionResponse => Message::Response {
+        _ => Message::Response {
             name: message.required("name")?,
             response: message.required("response")?,
         },
@@ -309,8 +298,8 @@ pub(super) mod tests {
     fn history_and_names_are_read() {
         let text = r#"[
           {"id": 7, "expectedCall": null, "messages": [
-            {"role": "user", "type": "message", "content": "Add\n  tea"},
-            {"role": "model", "type": "functioncall", "name": "add", "arguments": {"item": "tea"}},
+            {"role": " User", "type": "message", "content": "Add\n  tea"},
+            {"role": "model", "type": "functionCall", "name": "add", "arguments": {"item": "tea"}},
             {"role": "user", "type": "functionresponse", "name": "add", "response": {"result": 1}},
             {"role": "model", "type": "message", "content": "Done."}]},
           {"name": " Vague ", "messages": [], "expectQuestion": true}

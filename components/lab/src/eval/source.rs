@@ -150,6 +150,21 @@ impl<'a> Object<'a> {
         self.get(key).map_or(Ok(None), |spot| spot.read(key))
     }
 
+    /// One of `words`, whatever its letter case and the spaces around it.
+    pub fn word(&self, key: &str, words: &[&'static str]) -> Result<&'static str, Malformed> {
+        let spot = self.need(key)?;
+        let typed: String = spot.read(key)?;
+        let word = words
+            .iter()
+            .find(|word| word.eq_ignore_ascii_case(typed.trim()));
+        word.copied().ok_or_else(|| {
+            spot.error(format!(
+                "`{key}` is {typed:?}; expected one of {}",
+                words.join(", ")
+            ))
+        })
+    }
+
     pub fn flag(&self, key: &str) -> Result<bool, Malformed> {
         Ok(self.optional(key)?.unwrap_or(false))
     }
