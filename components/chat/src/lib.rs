@@ -2,19 +2,20 @@
 //! session, and so through the gate. This crate knows nothing of Servo, windows or terminals.
 
 mod choice;
+mod conversation;
 mod discover;
 mod error;
 pub mod keys;
 mod local;
-#[allow(dead_code)]
 mod model;
 mod portable;
 mod prompt;
 mod remote;
-#[allow(dead_code)]
+mod toolbox;
 mod transcript;
 
 pub use choice::{Choice, Provider};
+pub use conversation::{CallReport, Conversation, Ending, Event, MAX_STEPS};
 pub use discover::discover;
 pub use error::Error;
 pub use model::{Call, Delta, Model, Progress, Step, Tool, Usage};

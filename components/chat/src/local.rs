@@ -266,12 +266,18 @@ fn to_wire(request: &Request<'_>) -> wire::Request {
             ChatRole::User | ChatRole::System => wire::Message::User(text),
         }
     };
+    let mut messages: Vec<_> = request.messages.iter().map(message).collect();
+    let mut latest_first = messages.iter_mut().rev();
+    if let Some(wire::Message::User(text)) =
+        latest_first.find(|message| matches!(message, wire::Message::User(_)))
+    {
+        *text += &prompt::dates_of_days(text, request.today);
+    }
     wire::Request {
         instructions: prompt::INSTRUCTIONS.into(),
-        today: request.today.strftime("%A %F").to_string(),
-        calendar: prompt::calendar(request.today),
+        today: request.today.strftime("%d %B %Y").to_string(),
         tools: request.tools.iter().map(tool).collect(),
-        messages: request.messages.iter().map(message).collect(),
+        messages,
     }
 }
 

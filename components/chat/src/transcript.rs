@@ -87,6 +87,23 @@ impl Transcript {
         &self.messages
     }
 
+    pub(crate) fn has_called(&self, name: &str) -> bool {
+        let mut calls = self
+            .messages
+            .iter()
+            .flat_map(|message| message.content.tool_calls());
+        calls.any(|call| call.fn_name == name)
+    }
+
+    /// Whether any call's result holds `word`.
+    pub(crate) fn was_told(&self, word: &str) -> bool {
+        let mut results = self
+            .messages
+            .iter()
+            .flat_map(|message| message.content.tool_responses());
+        results.any(|result| result.content.contains(word))
+    }
+
     fn latest_calls(&self) -> Vec<&ToolCall> {
         let last = self
             .messages

@@ -5,6 +5,7 @@ mod commands;
 mod failure;
 mod input;
 mod launch;
+mod model;
 mod output;
 pub mod prompt;
 mod reports;
@@ -53,6 +54,8 @@ enum Command {
     Tools(commands::tools::Args),
     /// Call one of a page's tools
     Call(commands::call::Args),
+    /// Have the agent do something on a page
+    Ask(commands::ask::Args),
     /// Print a page as Markdown
     Read(commands::read::Args),
     /// Save a picture of a page as a PNG
@@ -108,6 +111,7 @@ impl Cli {
             Command::Read(args) => commands::read::launch(args, shared),
             Command::Screenshot(args) => commands::screenshot::launch(args, shared),
             Command::Check(args) => commands::check::launch(args, shared),
+            Command::Ask(args) => commands::ask::launch(args, shared),
             Command::Eval(args) => commands::eval::launch(args, shared),
             Command::Completions(args) => commands::completions::launch(args),
             Command::Manual(args) => commands::manual::launch(args),

@@ -9,13 +9,18 @@ use crate::Failure;
 
 /// Prints text and a newline.
 pub fn line(text: &str) -> Result<(), Failure> {
-    write(&text::for_terminal(text))
+    write(&text::for_terminal(text), "\n")
+}
+
+/// Prints text that more will follow.
+pub fn part(text: &str) -> Result<(), Failure> {
+    write(&text::for_terminal(text), "")
 }
 
 /// Prints the one value of a `--json` run.
 pub fn json(value: &impl Serialize) -> Result<(), Failure> {
     let json = serde_json::to_string_pretty(value).map_err(Failure::failed)?;
-    write(&text::json_for_terminal(&json))
+    write(&text::json_for_terminal(&json), "\n")
 }
 
 /// Tells the person something, on standard error.
@@ -24,9 +29,9 @@ pub fn note(text: &str) {
 }
 
 /// A reader that has had enough, such as `head`, is no error.
-fn write(text: &str) -> Result<(), Failure> {
+fn write(text: &str, end: &str) -> Result<(), Failure> {
     let mut stdout = io::stdout().lock();
-    match writeln!(stdout, "{text}").and_then(|()| stdout.flush()) {
+    match write!(stdout, "{text}{end}").and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Failure::failed(format!("cannot write the output: {error}")))
         }

@@ -44,9 +44,13 @@ impl Prompter for Terminal {
     }
 }
 
+pub fn has_person() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
 /// Shows a display-safe prompt and reads the answer; `None` if there is nobody to type one.
 pub async fn read_line(prompt: &str) -> Option<String> {
-    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+    if !has_person() {
         return None;
     }
     // What was typed before the question appeared is no answer to it.

@@ -24,7 +24,12 @@ pub struct Shared {
     pub timeout: Duration,
 
     /// The agent's model, such as openai:NAME, anthropic:NAME, ollama:NAME or local:PATH
-    #[arg(long, global = true, value_name = "PROVIDER:NAME")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "PROVIDER:NAME",
+        env = "TRIMTAB_MODEL"
+    )]
     pub model: Option<String>,
 
     /// Where the model is served, if not at its provider's own address

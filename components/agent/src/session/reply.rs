@@ -1,7 +1,7 @@
 //! What an agent tool answers, and how a long answer is cut into parts.
 
 use serde_json::{Map, Value, json};
-use trimtab_webmcp::{Image, Outcome};
+use trimtab_webmcp::{Image, Outcome, Status};
 
 use super::{CallRecord, Error};
 use crate::gate::Source;
@@ -21,6 +21,8 @@ pub struct Reply {
     /// Checked and scaled.
     pub images: Vec<Image>,
     pub is_error: bool,
+    /// How an error that is no call's outcome ended the request.
+    pub status: Option<Status>,
     /// The tools that the caller may see differ from those it was last told of.
     pub tools_changed: bool,
 }
@@ -42,6 +44,10 @@ impl Reply {
     pub(super) fn error(error: &Error) -> Self {
         Self {
             is_error: true,
+            status: Some(match error {
+                Error::Refused(_) | Error::NoPage => Status::Rejected,
+                _ => Status::Failed,
+            }),
             ..Self::text(text::neutralise(&text::shorten(&error.to_string(), PART)))
         }
     }

@@ -70,7 +70,10 @@ impl Session {
                     ..self.in_parts(&self.dialog_in_words())
                 },
                 Some(Err(error)) => Reply::error(&error),
-                None => Reply::error(&Error::Refused("Cancelled. It may have been done.".into())),
+                None => Reply {
+                    status: Some(trimtab_webmcp::Status::Unknown),
+                    ..Reply::error(&Error::Refused("Cancelled. It may have been done.".into()))
+                },
             },
         }
     }

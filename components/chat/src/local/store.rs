@@ -225,7 +225,8 @@ async fn lock(folder: &Path) -> Result<File, Error> {
 }
 
 fn cache() -> Result<PathBuf, Error> {
-    if let Some(folder) = std::env::var_os("TRIMTAB_MODEL_DIR").filter(|folder| !folder.is_empty()) {
+    if let Some(folder) = std::env::var_os("TRIMTAB_MODEL_DIR").filter(|folder| !folder.is_empty())
+    {
         return Ok(folder.into());
     }
     let folders =

@@ -16,7 +16,6 @@ pub struct Request {
     pub instructions: String,
     /// Today's date, in words that a model reads.
     pub today: String,
-    pub calendar: String,
     pub tools: Vec<Tool>,
     pub messages: Vec<Message>,
 }

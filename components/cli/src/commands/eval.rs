@@ -107,18 +107,7 @@ async fn run(
     let (driver, model) = if args.smoke {
         (Driver::Smoke, None)
     } else {
-        let shared = &context.shared;
-        let typed = shared
-            .model
-            .as_deref()
-            .ok_or_else(|| Failure::usage("choose a model with --model, or pass --smoke"))?;
-        let choice = trimtab_chat::Choice::parse(typed, shared.base_url.as_ref().map(Url::as_str))
-            .map_err(Failure::usage)?;
-        let opening = trimtab_chat::Model::open(choice, |_| {});
-        let model = context
-            .interruptible(opening)
-            .await?
-            .map_err(Failure::unavailable)?;
+        let model = crate::model::open(context).await?;
         let name = model.choice().to_string();
         (
             Driver::Model {

@@ -1,5 +1,6 @@
 //! One file a command: its arguments, and a `launch` that checks them and says what to start.
 
+pub mod ask;
 pub mod call;
 pub mod check;
 pub mod completions;
