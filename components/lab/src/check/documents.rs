@@ -162,7 +162,9 @@ fn check_document(page: &Page, document: &Document, findings: &mut Findings) {
         .plain_forms
         .iter()
         .filter(|(owner, _)| *owner == document.id);
-    let forms: Vec<_> = forms.map(|(_, name)| name).collect();
+    let forms: Vec<_> = forms
+        .map(|(_, name)| if name.is_empty() { "<form>" } else { name })
+        .collect();
     if !forms.is_empty() && document.disabled.is_none() {
         let message = format!(
             "No toolname is on {}: {}.",

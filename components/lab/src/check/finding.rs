@@ -217,6 +217,15 @@ impl<'a> Findings<'a> {
     }
 }
 
+/// The parts of a message or a fix, each with whether it stood between backticks.
+pub fn code_spans(text: &str) -> impl Iterator<Item = (bool, &str)> {
+    let paired = text.matches('`').count().is_multiple_of(2);
+    [false, true]
+        .into_iter()
+        .cycle()
+        .zip(text.split(move |c| paired && c == '`'))
+}
+
 /// `a`, `b` and 3 more.
 pub(super) fn list(names: &[impl AsRef<str>]) -> String {
     const SHOWN: usize = 8;

@@ -11,7 +11,7 @@ mod report;
 mod schemas;
 
 use self::finding::Findings;
-pub use self::finding::{Finding, Rule, Severity};
+pub use self::finding::{Finding, Rule, Severity, code_spans};
 pub use self::page::{Page, PageError, Symptoms, settle};
 pub use self::report::{Checked, Results};
 

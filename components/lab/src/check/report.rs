@@ -5,7 +5,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde::{Serialize, Serializer};
 use trimtab_webmcp::Tool;
 
-use super::{Finding, Page, Rule, Severity};
+use super::{Finding, Page, Rule, Severity, code_spans};
 use crate::report::{Report, page, xml};
 use crate::text::{count, excerpt};
 

@@ -57,8 +57,13 @@ pub(super) fn parameters(root: &Value) -> Vec<Parameter<'_>> {
 
 pub(super) fn check(tool: &Tool, findings: &mut Findings) {
     if !is_portable_name(&tool.name) {
-        let message = "A major model provider refuses this name, for a dot, its first character or its length.";
-        findings.on_tool(tool, Rule::ProviderRefuses, Warning, message);
+        let cause = match tool.name.contains('.') {
+            true => "it has a dot",
+            false if tool.name.len() > 64 => "it is over 64 characters",
+            false => "it starts with neither a letter nor `_`",
+        };
+        let message = format!("A major model provider refuses the name: {cause}.");
+        findings.on_tool(tool, Rule::ProviderRefuses, Warning, &message);
     }
     for (name, schema) in [("inputSchema", &tool.input), ("outputSchema", &tool.output)] {
         let Some(schema) = schema else { continue };

@@ -184,6 +184,7 @@ impl Bench {
                     self.form.valid().is_some(),
                     Button::primary("Run").icon(Icon::Play),
                 );
+                let button = button.on_disabled_hover_text(self.form.refusal().unwrap_or_default());
                 if let Some(arguments) = self.form.valid().filter(|_| button.clicked()) {
                     self.start(core, arguments.clone());
                 }

@@ -2,14 +2,17 @@
 
 use std::time::Duration;
 
-use egui::{CentralPanel, Color32, Frame, Key, Panel, Response, ScrollArea, Ui, vec2};
+use egui::text::{LayoutJob, TextFormat};
+use egui::{
+    Align, CentralPanel, Color32, FontId, Frame, Key, Panel, Response, ScrollArea, Ui, vec2,
+};
 use serde_json::Value;
 use trimtab_agent::text::{shorten, visible};
-use trimtab_lab::check::{Finding, Severity};
+use trimtab_lab::check::{Finding, Severity, code_spans};
 use trimtab_webmcp::{Outcome, Status, Tool};
 
 use super::Core;
-use crate::theme::{palette, space};
+use crate::theme::{font, palette, space};
 use crate::widgets::{self, Icon, caption, chip, code_block};
 
 /// The height of a line in each list.
@@ -118,27 +121,50 @@ pub(super) fn severity_look(ui: &Ui, severity: Severity) -> (Icon, Color32) {
 }
 
 pub(super) fn finding(ui: &mut Ui, finding: &Finding, with_tool: bool) {
+    let colors = palette(ui);
     let (icon, color) = severity_look(ui, finding.severity);
     ui.horizontal_top(|ui| {
         widgets::icon(ui, icon, color);
         ui.vertical(|ui| {
             ui.spacing_mut().item_spacing.y = 2.0;
-            match finding.tool.as_ref().filter(|_| with_tool) {
-                Some(tool) => ui.label(format!("{tool}: {}", finding.message)),
-                None => ui.label(&finding.message),
-            };
+            let mut cause = LayoutJob::default();
+            if let Some(tool) = finding.tool.as_ref().filter(|_| with_tool) {
+                cause.append(
+                    &format!("{tool}: "),
+                    0.0,
+                    TextFormat::simple(font::strong(), colors.text),
+                );
+            }
+            ui.label(with_code(cause, &finding.message, font::BODY, colors.text));
             let frame = finding
                 .frame
                 .as_ref()
                 .map(|url| format!(" in {url}"))
                 .unwrap_or_default();
-            ui.label(caption(format!(
-                "{} ({}{frame})",
-                finding.fix,
-                finding.rule.name()
-            )));
+            let fix = format!("{} ({}{frame})", finding.fix, finding.rule.name());
+            ui.label(with_code(
+                LayoutJob::default(),
+                &fix,
+                font::SMALL,
+                colors.muted,
+            ));
         });
     });
+}
+
+fn with_code(mut job: LayoutJob, text: &str, prose: FontId, color: Color32) -> LayoutJob {
+    for (is_code, part) in code_spans(text) {
+        let font = if is_code { font::CODE } else { prose.clone() };
+        job.append(
+            part,
+            0.0,
+            TextFormat {
+                valign: Align::Center,
+                ..TextFormat::simple(font, color)
+            },
+        );
+    }
+    job
 }
 
 pub(super) fn status_color(ui: &Ui, status: Status) -> Color32 {

@@ -346,7 +346,7 @@ fn a_changed_tool_keeps_what_was_typed() {
 
 #[test]
 fn an_empty_page_says_why() {
-    Rig::new(Some("tools=()")).see("Permissions-Policy header turns `tools` off");
+    Rig::new(Some("tools=()")).see("Permissions-Policy header turns tools off");
     let mut rig = Rig::new(None);
     rig.say(ToBrowser::Notice(Notice::DeprecatedApi));
     rig.see("navigator.modelContext, which has been removed");

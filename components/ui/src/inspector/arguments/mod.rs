@@ -63,6 +63,11 @@ impl ArgumentsForm {
         self.typed().filter(|_| self.refusal.is_none())
     }
 
+    /// Why the browser would refuse what has been typed.
+    pub fn refusal(&self) -> Option<&str> {
+        self.refusal.as_deref()
+    }
+
     /// Shows `value` in the form or, if the form has no place for some of it, as JSON.
     pub fn set(&mut self, value: Value) {
         self.root.set(Some(&value));
