@@ -3,6 +3,7 @@
 
 mod engine;
 mod headless;
+mod sandbox;
 
 use std::io::Write;
 
@@ -32,6 +33,7 @@ fn main() {
 fn content_process(token: String) -> ! {
     // Servo learns that a page crashed from an error logged while its thread panics.
     std::panic::set_hook(Box::new(|panic| log::error!("{panic}")));
+    sandbox::confine();
     servo::run_content_process(token);
     exit(0)
 }

@@ -7,6 +7,7 @@ mod clipboard;
 mod commands;
 mod delegate;
 mod dialogs;
+pub mod network;
 mod news;
 mod pages;
 mod setup;
@@ -114,6 +115,8 @@ impl Engine {
         waker: Waker,
         runtime: Handle,
     ) -> anyhow::Result<Rc<Self>> {
+        network::configure(options)?;
+        crate::sandbox::warn_if_weak();
         let (sender, commands) = channel();
         let browser = Browser::new(Box::new(Commands(sender, waker.clone())));
         let (folder, scratch) = match &options.data_dir {
