@@ -74,6 +74,11 @@ impl Record {
 }
 
 impl Calls {
+    #[cfg(test)]
+    pub fn is_empty(&self) -> bool {
+        self.records.is_empty()
+    }
+
     pub fn observe(&mut self, event: &Event) {
         let (id, stage) = match event {
             Event::CallWaiting(call) => (call.id, Stage::FormWaits),

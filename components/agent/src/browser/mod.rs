@@ -13,6 +13,10 @@ mod outbox;
 mod page;
 mod requests;
 mod state;
+#[cfg(any(test, feature = "testing"))]
+pub mod testing;
+#[cfg(test)]
+mod tests;
 mod view;
 
 use std::sync::Arc;

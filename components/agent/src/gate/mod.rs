@@ -20,6 +20,13 @@ use crate::address;
 #[derive(Debug)]
 pub struct Permit(());
 
+#[cfg(test)]
+impl Permit {
+    pub(crate) fn for_tests() -> Self {
+        Self(())
+    }
+}
+
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Caller {
     /// Someone who typed or clicked the call: `trimtab call`, the inspector.

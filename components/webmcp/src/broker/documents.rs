@@ -168,7 +168,9 @@ impl Broker {
             self.send(id, ToDocument::Policy { allowed });
             // An initial document can be heard of after the one that replaced it.
             let document = &self.documents[&id];
-            let is_late = document.info.initial_blank && self.occupant(&document.info).is_some();
+            let occupant = self.occupant(&document.info).map(|id| &self.documents[&id]);
+            let is_late =
+                document.info.initial_blank && occupant.is_some_and(|o| o.link != document.link);
             if !document.frozen && !is_late {
                 self.occupy(id);
             }
