@@ -4,6 +4,7 @@
 mod broker;
 mod event;
 pub mod forms;
+mod meter;
 mod outcome;
 mod policy;
 mod schema;

@@ -5,13 +5,21 @@ use std::sync::OnceLock;
 use indexmap::IndexMap;
 use jsonschema::error::ValidationErrorKind as Kind;
 use jsonschema::{PatternOptions, ValidationError, Validator};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use trimtab_protocol::{MAX_SCHEMA_BYTES, MAX_SCHEMA_DEPTH};
 
+use crate::meter;
 use crate::text::{clip, parse_json};
 
 /// Steps of backtracking that one match of a `pattern` may take.
 const MAX_BACKTRACKS: usize = 100_000;
+/// Bytes that a schema's compiled patterns share.
+const MAX_PATTERN_BYTES: usize = 64 << 20;
+/// References followed to decide whether a value fits, and to say why not, which takes memory.
+const MAX_STEPS_TO_JUDGE: u32 = 8_000_000;
+const MAX_STEPS_TO_EXPLAIN: u32 = 20_000;
+/// Bytes of schema times parts of a value.
+const MAX_CHEAP_WORK: usize = 1 << 26;
 /// The most places that one message finds fault with.
 const MAX_PROBLEMS: usize = 50;
 /// The most choices of an `enum` that one message lists.
@@ -58,10 +66,25 @@ impl Schema {
     }
 
     pub fn problems(&self, value: &Value) -> Vec<Problem> {
-        match self.validator() {
-            Ok(validator) if !validator.is_valid(value) => describe(validator, value),
-            _ => Vec::new(),
+        let Ok(validator) = self.validator() else {
+            return Vec::new();
+        };
+        let overall = |message: &str| {
+            let (pointer, message) = (String::new(), message.to_owned());
+            vec![Problem { pointer, message }]
+        };
+        match meter::within(MAX_STEPS_TO_JUDGE, || validator.is_valid(value)) {
+            Some(true) => Vec::new(),
+            Some(false) => meter::within(MAX_STEPS_TO_EXPLAIN, || describe(validator, value))
+                .unwrap_or_else(|| overall("the value does not fit the schema")),
+            None => overall("the schema's references take too much work to follow"),
         }
+    }
+
+    /// Whether the work of a check, which may pit each part of the schema against each part of the
+    /// value, is worth doing when a page chose both.
+    pub(crate) fn is_cheap_to_check(&self, value: &Value) -> bool {
+        self.text.len().saturating_mul(count(value, &|_| 1)) <= MAX_CHEAP_WORK
     }
 
     /// The problems, as one message.
@@ -84,9 +107,11 @@ impl Schema {
             return;
         };
         let mut pointers = Vec::new();
-        for error in validator.iter_errors(value) {
-            refused_nulls(&error, &mut pointers);
-        }
+        meter::within(MAX_STEPS_TO_EXPLAIN, || {
+            for error in validator.iter_errors(value) {
+                refused_nulls(&error, &mut pointers);
+            }
+        });
         for (parent, key) in pointers.iter().filter_map(|path| path.rsplit_once('/')) {
             if let Some(Value::Object(parent)) = value.pointer_mut(parent) {
                 parent.shift_remove(&unescape(key));
@@ -109,13 +134,35 @@ impl Schema {
         if depth(self.value()) > MAX_SCHEMA_DEPTH {
             return Err(format!("it is over the limit of {MAX_SCHEMA_DEPTH} levels"));
         }
+        let pattern_bytes = MAX_PATTERN_BYTES / count(self.value(), &patterns_in).max(1);
+        let patterns = PatternOptions::fancy_regex()
+            .backtrack_limit(MAX_BACKTRACKS)
+            .size_limit(pattern_bytes);
+        let mut metered = self.value().clone();
+        meter::install(&mut metered);
         jsonschema::options()
             .offline()
             .should_validate_formats(true)
-            .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKS))
-            .build(self.value())
+            .with_pattern_options(patterns)
+            .with_keyword(meter::KEYWORD, meter::keyword)
+            .build(&metered)
             .map_err(|error| located(&error, &error.to_string()))
     }
+}
+
+/// The sum of `weight` over a value and all that it holds.
+fn count(value: &Value, weight: &impl Fn(&Value) -> usize) -> usize {
+    let within = match value {
+        Value::Array(items) => items.iter().map(|item| count(item, weight)).sum(),
+        Value::Object(members) => members.values().map(|member| count(member, weight)).sum(),
+        _ => 0,
+    };
+    weight(value) + within
+}
+
+fn patterns_in(schema: &Value) -> usize {
+    let keyed = schema["patternProperties"].as_object().map_or(0, Map::len);
+    usize::from(schema["pattern"].is_string()) + keyed
 }
 
 fn depth(value: &Value) -> usize {

@@ -170,13 +170,15 @@ impl Tool {
         Ok(arguments)
     }
 
-    /// How a completed call's result breaks the tool's `outputSchema`, if it does.
+    /// How a completed call's result breaks the tool's `outputSchema`, if it does. A huge result
+    /// under a large schema is not checked.
     pub fn output_mismatch(&self, outcome: &Outcome) -> Option<String> {
         let schema = self.output.as_ref()?;
         if outcome.status != Status::Completed {
             return None;
         }
         let problems = match &outcome.result {
+            Some(result) if !schema.is_cheap_to_check(result) => return None,
             Some(result) => schema.check(result).err()?,
             None => "the tool returned nothing".into(),
         };
