@@ -131,15 +131,12 @@ impl Broker {
     /// that were reading the one before, which only redirected.
     pub(super) fn retarget_calls(&mut self, id: DocumentId) {
         let info = &self.documents[&id].info;
-        let (tab, frame, is_top) = (info.tab, info.frame, info.parent.is_none());
+        let (tab, frame) = (info.tab, info.frame);
         for call in self.agent_calls_where(|run| run.call.tool.tab == tab) {
-            let Stage::Following(following) = &mut self.run_mut(call).stage else {
-                continue;
-            };
-            if following.frame == frame {
+            if let Stage::Following(following) = &mut self.run_mut(call).stage
+                && following.frame == frame
+            {
                 (following.document, following.asked) = (Some(id), false);
-            } else if is_top {
-                self.cancel(call, "The tab moved on before the frame's answer arrived.");
             }
         }
     }
@@ -209,7 +206,13 @@ impl Broker {
         self.end(call, outcome.into());
     }
 
+    /// Ends the calls whose result was to be this document, or the next one in a frame of its.
     pub(super) fn lose_result_document(&mut self, id: DocumentId) {
+        let frames = &self.documents[&id].containers;
+        let is_inside = |f: &Following| f.document.is_none() && frames.contains_key(&f.frame);
+        for call in self.agent_calls_where(|run| run.following().is_some_and(is_inside)) {
+            self.cancel(call, "The page left before its frame's answer arrived.");
+        }
         for call in self.calls_reading(id) {
             let note = "The answer's page left before it could be read.";
             let outcome = self.page_outcome(id, None).with_note(note);

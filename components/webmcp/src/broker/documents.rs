@@ -13,9 +13,20 @@ use crate::{Disabled, Event};
 
 #[derive(Default)]
 pub(super) struct TabState {
-    pub top: Option<DocumentId>,
+    pub top: Frame,
     /// Frames whose next document may bring tools, with the document that began each load.
     pub loads: HashMap<FrameId, DocumentId>,
+}
+
+/// The documents that claim a frame and have not left it. The last has it; any others are about to
+/// say that they left, unless the last was heard of late, or its navigation is given up.
+#[derive(Default)]
+pub(super) struct Frame(Vec<DocumentId>);
+
+impl Frame {
+    pub fn document(&self) -> Option<DocumentId> {
+        self.0.last().copied()
+    }
 }
 
 pub(super) struct DocumentState {
@@ -32,7 +43,7 @@ pub(super) struct DocumentState {
     pub parsed: bool,
     pub tools_pending: bool,
     pub containers: HashMap<FrameId, Container>,
-    children: BTreeMap<FrameId, DocumentId>,
+    children: BTreeMap<FrameId, Frame>,
     pub tools: Registry,
     /// Calls that run here.
     pub calls: BTreeSet<CallId>,
@@ -102,8 +113,10 @@ impl Broker {
     pub fn crash(&mut self, tab: TabId) {
         let reason = "The page crashed during the call.";
         self.end_agent_calls(|tool| tool.tab == tab, reason);
-        for id in self.shown_in(tab) {
-            self.remove(id, reason);
+        while let Some(top) = self.shown_in(tab).first() {
+            for id in self.subtree(*top) {
+                self.remove(id, reason);
+            }
         }
     }
 
@@ -205,36 +218,47 @@ impl Broker {
     /// The document of the frame that `info` names.
     fn occupant(&self, info: &DocumentInfo) -> Option<DocumentId> {
         match info.parent {
-            None => self.tabs.get(&info.tab)?.top,
+            None => self.tabs.get(&info.tab)?.top.document(),
             Some(parent) => self
                 .documents
                 .get(&parent)?
                 .children
-                .get(&info.frame)
-                .copied(),
+                .get(&info.frame)?
+                .document(),
         }
     }
 
-    /// Makes a document that of its frame, if there is such a frame.
-    fn occupy(&mut self, id: DocumentId) {
+    /// The frame that a document claims, if there can be one, and whether its ancestors are shown.
+    fn frame_of(&mut self, id: DocumentId) -> Option<(&mut Frame, bool)> {
         let info = &self.documents[&id].info;
         let (tab, frame) = (info.tab, info.frame);
-        let (replaced, visible) = match info.parent {
-            None if frame.0 == tab.0 && !self.closed_tabs.0.contains(&tab) => {
-                (self.tabs.entry(tab).or_default().top.replace(id), true)
-            }
-            None => return,
-            Some(parent) => match self.documents.get_mut(&parent) {
-                Some(parent) if parent.info.tab == tab && frame.0 != tab.0 => {
-                    (parent.children.insert(frame, id), parent.shown)
-                }
-                _ => return,
-            },
+        if (frame.0 == tab.0) != info.parent.is_none() || self.closed_tabs.0.contains(&tab) {
+            return None;
+        }
+        let Some(parent) = info.parent else {
+            return Some((&mut self.tabs.entry(tab).or_default().top, true));
         };
+        let parent = self
+            .documents
+            .get_mut(&parent)
+            .filter(|p| p.info.tab == tab)?;
+        Some((parent.children.entry(frame).or_default(), parent.shown))
+    }
+
+    /// Makes a document that of its frame.
+    fn occupy(&mut self, id: DocumentId) {
+        let info = &self.documents[&id].info;
+        let (tab, frame, is_load) = (info.tab, info.frame, !info.initial_blank);
+        let replaced = self.occupant(info);
+        let blank = replaced.filter(|replaced| self.documents[replaced].info.initial_blank);
+        let Some((claims, visible)) = self.frame_of(id) else {
+            return;
+        };
+        claims.0.retain(|claim| Some(*claim) != blank);
+        claims.0.push(id);
         self.state_mut(id).arrived = self.tick();
         // Calls that follow the frame move on before the old document can disappoint them.
-        let replaced = replaced.filter(|replaced| *replaced != id);
-        if visible && !self.documents[&id].info.initial_blank {
+        if visible && is_load {
             self.end_load(tab, frame);
             self.retarget_calls(id);
         }
@@ -249,15 +273,25 @@ impl Broker {
 
     fn vacate(&mut self, id: DocumentId) {
         let info = &self.documents[&id].info;
-        if self.occupant(info) != Some(id) {
-            return;
+        let (tab, frame, parent) = (info.tab, info.frame, info.parent);
+        let was_shown = self.documents[&id].shown;
+        let heir = self.frame_of(id).and_then(|(claims, _)| {
+            claims.0.retain(|claim| *claim != id);
+            claims.document()
+        });
+        if let (None, Some(parent)) = (heir, parent.and_then(|id| self.documents.get_mut(&id)))
+            && parent
+                .children
+                .get(&frame)
+                .is_some_and(|frame| frame.0.is_empty())
+        {
+            parent.children.remove(&frame);
         }
-        let (tab, frame) = (info.tab, info.frame);
-        match info.parent {
-            None => self.tabs.entry(tab).or_default().top = None,
-            Some(parent) => drop(self.state_mut(parent).children.remove(&frame)),
+        if was_shown {
+            self.end_load(tab, frame);
+            self.hide(id);
+            heir.into_iter().for_each(|heir| self.show(heir));
         }
-        self.end_load(tab, frame);
     }
 
     fn show(&mut self, root: DocumentId) {
@@ -297,7 +331,6 @@ impl Broker {
 
     fn leave(&mut self, root: DocumentId, reason: &str) {
         self.vacate(root);
-        self.hide(root);
         for id in self.subtree(root) {
             self.orphan_calls(id, reason);
         }
@@ -352,7 +385,7 @@ impl Broker {
 
     /// The documents that a tab shows, each before its children.
     pub(super) fn shown_in(&self, tab: TabId) -> Vec<DocumentId> {
-        let top = self.tabs.get(&tab).and_then(|tab| tab.top);
+        let top = self.tabs.get(&tab).and_then(|tab| tab.top.document());
         top.map(|top| self.subtree(top)).unwrap_or_default()
     }
 
@@ -365,7 +398,13 @@ impl Broker {
         let (mut found, mut stack) = (Vec::new(), vec![root]);
         while let Some(id) = stack.pop() {
             found.push(id);
-            stack.extend(self.documents[&id].children.values().rev());
+            stack.extend(
+                self.documents[&id]
+                    .children
+                    .values()
+                    .rev()
+                    .filter_map(Frame::document),
+            );
         }
         found
     }

@@ -221,7 +221,7 @@ impl Broker {
     }
 
     pub(super) fn page_of(&self, tab: TabId) -> Option<(DocumentId, String)> {
-        let top = self.tabs.get(&tab)?.top?;
+        let top = self.tabs.get(&tab)?.top.document()?;
         Some((top, self.documents[&top].info.url.clone()))
     }
 }

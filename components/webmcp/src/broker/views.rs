@@ -27,7 +27,7 @@ impl Broker {
     }
 
     pub fn top(&self, tab: TabId) -> Option<Document> {
-        self.document(self.tabs.get(&tab)?.top?)
+        self.document(self.tabs.get(&tab)?.top.document()?)
     }
 
     /// Each before its children.

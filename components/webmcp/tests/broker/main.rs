@@ -1,0 +1,8 @@
+//! The broker and its values, through the crate's public interface.
+
+mod agents;
+mod pages;
+mod policy;
+mod random;
+mod values;
+mod world;
