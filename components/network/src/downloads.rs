@@ -22,7 +22,7 @@ use crate::file_name::{Offer, numbered};
 const MAX_PER_MINUTE: usize = 20;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
-#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub struct DownloadId(u64);
 
 #[derive(Clone, Debug, PartialEq)]

@@ -6,7 +6,7 @@ use egui::epaint::text::VariationCoords;
 use egui::style::{ScrollStyle, WidgetVisuals};
 use egui::{
     Color32, Context, CornerRadius, FontData, FontDefinitions, FontFamily, FontId, FontTweak,
-    Margin, Shadow, Stroke, Style, TextStyle, Theme, vec2,
+    Margin, Shadow, Stroke, Style, TextStyle, Theme, ThemePreference, vec2,
 };
 
 /// Every gap and margin is one of these, in points.
@@ -143,6 +143,16 @@ pub fn install(ctx: &Context) {
     }
     // Ctrl and plus zooms the page, not the chrome.
     ctx.options_mut(|options| options.zoom_with_keyboard = false);
+    ctx.options_mut(|options| options.fallback_theme = Theme::Light);
+}
+
+/// Follows the system, or not, as the settings say.
+pub fn prefer(ctx: &Context, theme: trimtab_profile::Theme) {
+    ctx.set_theme(match theme {
+        trimtab_profile::Theme::System => ThemePreference::System,
+        trimtab_profile::Theme::Light => ThemePreference::Light,
+        trimtab_profile::Theme::Dark => ThemePreference::Dark,
+    });
 }
 
 fn fonts() -> FontDefinitions {

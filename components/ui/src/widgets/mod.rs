@@ -2,17 +2,21 @@
 //! keyboard's focus, and shows it.
 
 mod buttons;
+mod guard;
 mod list;
+mod records;
 
 pub use buttons::{
     Button, focus_ring, icon_button, icon_toggle, menu_item, row_button, segmented, switch,
 };
+pub use guard::{Guard, SETTLE_SECONDS};
 pub use list::VirtualList;
 pub use lucide_icons::Icon;
+pub use records::{Record, RecordEvent, records, when};
 
 use std::sync::Arc;
 
-use egui::text::{LayoutJob, TextWrapping};
+use egui::text::{CCursor, CCursorRange, LayoutJob, TextWrapping};
 use egui::{
     Align, Align2, Color32, FontId, Frame, Galley, Label, Layout, Margin, Pos2, Response, RichText,
     Role, Sense, TextEdit, Ui, Vec2, WidgetInfo, vec2,
@@ -56,6 +60,15 @@ pub fn paint_line(ui: &Ui, left_center: Pos2, galley: Arc<Galley>) -> f32 {
 /// The first `chars` characters of `text`.
 pub fn prefix(text: &str, chars: usize) -> &str {
     &text[..text.char_indices().nth(chars).map_or(text.len(), |c| c.0)]
+}
+
+/// A size as people read it: `1.9 GB`.
+pub fn bytes(count: u64) -> String {
+    let units = [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")];
+    match units.iter().find(|unit| count as f64 >= unit.0) {
+        Some((size, unit)) => format!("{:.1} {unit}", count as f64 / size),
+        None => format!("{count} bytes"),
+    }
 }
 
 pub fn strong(text: impl Into<String>) -> RichText {
@@ -134,6 +147,15 @@ pub fn code_field(text: &mut String) -> TextEdit<'_> {
         .font(font::CODE)
         .margin(space::S)
         .desired_width(f32::INFINITY)
+}
+
+/// Gives the keyboard to the field that holds `text`, with all of it selected.
+pub fn focus_and_select(ctx: &egui::Context, field: egui::Id, text: &str) {
+    let mut state = TextEdit::load_state(ctx, field).unwrap_or_default();
+    let all = CCursorRange::two(CCursor::new(text.chars().count()), CCursor::new(0));
+    state.cursor.set_char_range(Some(all));
+    state.store(ctx, field);
+    ctx.memory_mut(|memory| memory.request_focus(field));
 }
 
 /// Whether Enter was pressed in a one-line field.

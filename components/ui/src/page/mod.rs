@@ -1,0 +1,15 @@
+//! What the chrome draws over a page: the controls that the engine leaves to it, the find bar, and
+//! notices about the page's health.
+
+mod color;
+mod controls;
+mod dialogs;
+mod find;
+mod menus;
+mod notices;
+
+pub use controls::{Choice, Control, ControlId, MenuEntry, Reply};
+pub use find::FindStep;
+
+pub(crate) use find::Find;
+pub(crate) use notices::{crashed, fullscreen_notice, hung_bar, link_preview};

@@ -1,0 +1,184 @@
+//! Choosing a model, at first run and in the settings.
+
+use egui::{Context, Ui};
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
+use trimtab_chat::{Choice, Error, Provider, discover, keys};
+
+use crate::background::{finished, spawn};
+use crate::theme::{palette, space};
+use crate::widgets::{self, Button, Icon, caption, strong, text_field};
+
+const PROVIDERS: [(Provider, &str); 4] = [
+    (Provider::OpenAi, "OpenAI"),
+    (Provider::Anthropic, "Anthropic"),
+    (Provider::Gemini, "Gemini"),
+    (Provider::Ollama, "Ollama"),
+];
+
+pub struct ModelPicker {
+    provider: Provider,
+    name: String,
+    base_url: String,
+    key: String,
+    needs_download: bool,
+    searching: Option<oneshot::Receiver<Vec<Choice>>>,
+    nearby: Option<Vec<Choice>>,
+    saving: Option<oneshot::Receiver<Result<(Choice, String), Error>>>,
+    /// Where the key went, or what is wrong.
+    message: Option<Result<String, String>>,
+    runtime: Handle,
+}
+
+impl ModelPicker {
+    pub fn new(current: Option<&Choice>, runtime: Handle) -> Self {
+        let remote = current.filter(|choice| choice.provider != Provider::Local);
+        let base_url = remote.and_then(|choice| choice.base_url.as_ref());
+        Self {
+            provider: remote.map_or(Provider::OpenAi, |choice| choice.provider),
+            name: remote.map(|choice| choice.name.clone()).unwrap_or_default(),
+            base_url: base_url.map(ToString::to_string).unwrap_or_default(),
+            key: String::new(),
+            needs_download: Choice::embedded().needs_download(),
+            searching: None,
+            nearby: None,
+            saving: None,
+            message: None,
+            runtime,
+        }
+    }
+
+    /// Returns the model that the user chose. If it must be downloaded, they have agreed to that.
+    pub fn show(&mut self, ui: &mut Ui) -> Option<Choice> {
+        let group = |ui: &mut Ui, icon, title: &str, body: &mut dyn FnMut(&mut Ui)| {
+            widgets::card(ui).show(ui, |ui| {
+                ui.take_available_width();
+                ui.horizontal(|ui| {
+                    widgets::icon(ui, icon, palette(ui).accent);
+                    ui.label(strong(title));
+                });
+                body(ui);
+            });
+        };
+        let mut chosen = self.saved();
+        group(ui, Icon::Cpu, "On this computer", &mut |ui| {
+            chosen = self.local(ui).or(chosen.take());
+        });
+        group(
+            ui,
+            Icon::Cloud,
+            "From a provider or your own server",
+            &mut |ui| self.remote(ui),
+        );
+        chosen
+    }
+
+    fn local(&mut self, ui: &mut Ui) -> Option<Choice> {
+        let embedded = Choice::embedded();
+        let (about, label) = match self.needs_download {
+            true => (
+                " It is a download of about 2 GB from huggingface.co.",
+                "Download and use",
+            ),
+            false => ("", "Use"),
+        };
+        let name = &embedded.name;
+        ui.label(caption(format!(
+            "{name} is small and free, and sends your pages nowhere.{about}"
+        )));
+        let mut chosen = None;
+        ui.horizontal_wrapped(|ui| {
+            if ui
+                .add(Button::primary(&format!("{label} {name}")))
+                .clicked()
+            {
+                chosen = Some(embedded.clone());
+            }
+            let search = Button::quiet("Find Ollama or llama-server").icon(Icon::Search);
+            if ui.add_enabled(self.searching.is_none(), search).clicked() {
+                self.searching = Some(spawn(&self.runtime, ui, discover()));
+            }
+        });
+        self.nearby = finished(&mut self.searching).or(self.nearby.take());
+        if self.nearby.as_ref().is_some_and(Vec::is_empty) {
+            ui.label(caption(
+                "Neither is running with a model at its usual address.",
+            ));
+        }
+        for choice in self.nearby.iter().flatten() {
+            if ui.add(Button::new(&format!("Use {choice}"))).clicked() {
+                chosen = Some(choice.clone());
+            }
+        }
+        chosen
+    }
+
+    fn remote(&mut self, ui: &mut Ui) {
+        ui.label(caption(
+            "What you ask, and the pages that the agent reads, are sent there.",
+        ));
+        widgets::segmented(ui, &mut self.provider, &PROVIDERS);
+        let mut entered = false;
+        for (text, name, hint) in [
+            (&mut self.name, "Model name", "Model name"),
+            (&mut self.base_url, "Base URL", "Base URL (optional)"),
+            (
+                &mut self.key,
+                "API key",
+                "API key (blank keeps the stored one)",
+            ),
+        ] {
+            let field = ui.add(text_field(text, hint).password(name == "API key"));
+            entered |= widgets::submitted(&field.accessible_name(name));
+        }
+        if ui
+            .add_enabled(self.saving.is_none(), Button::new("Use this model"))
+            .clicked()
+            || entered
+        {
+            self.save(ui);
+        }
+        ui.spacing_mut().item_spacing.y = space::XS;
+        match &self.message {
+            Some(Ok(text)) => ui.label(caption(text)),
+            Some(Err(text)) => ui.label(caption(text).color(palette(ui).danger)),
+            None => return,
+        };
+    }
+
+    /// The keyring may block, so the key is stored off the window's thread.
+    fn save(&mut self, ctx: &Context) {
+        let model = format!("{}:{}", self.provider.prefix(), self.name);
+        let (base_url, key) = (self.base_url.clone(), self.key.clone());
+        let store = move || {
+            let choice = Choice::parse(&model, Some(&base_url))?;
+            let place = match key.trim() {
+                "" => keys::find(&choice).map(|found| found.1),
+                key => Some(keys::store(&choice, key)?),
+            };
+            match place {
+                Some(place) => Ok((choice, format!("The key is in {place}."))),
+                None if choice.needs_key() => Err(Error::Key("This provider needs a key.".into())),
+                None => Ok((choice, "No key is used.".into())),
+            }
+        };
+        let stored = self.runtime.spawn_blocking(store);
+        let failed = |error: tokio::task::JoinError| Err(Error::Key(error.to_string()));
+        self.saving = Some(spawn(&self.runtime, ctx, async move {
+            stored.await.unwrap_or_else(failed)
+        }));
+    }
+
+    fn saved(&mut self) -> Option<Choice> {
+        let saved = finished(&mut self.saving)?;
+        self.message = Some(
+            saved
+                .clone()
+                .map(|saved| saved.1)
+                .map_err(|error| error.to_string()),
+        );
+        let (choice, _) = saved.ok()?;
+        self.key.clear();
+        Some(choice)
+    }
+}

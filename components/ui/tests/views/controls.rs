@@ -1,0 +1,123 @@
+use egui::{Key, Rect};
+use trimtab_agent::engine::DialogKind;
+use trimtab_protocol::TabId;
+use trimtab_ui::page::{Choice, Control, ControlId, Reply};
+use trimtab_ui::{Action, Placement};
+
+use crate::fixture::{Window, url};
+
+const ID: ControlId = ControlId(7);
+
+fn showing(control: Control) -> Window {
+    let mut window = Window::at("https://a.example/");
+    window.chrome().show_control(TabId(1), ID, control);
+    window.settle();
+    assert!(!window.chrome().page_takes_keys());
+    window
+}
+
+fn select() -> Control {
+    let choice = |label: &str, id, enabled| Choice {
+        label: label.into(),
+        id,
+        enabled,
+    };
+    Control::Select {
+        anchor: Rect::ZERO,
+        choices: vec![
+            choice("Tea", Some(0), true),
+            choice("Cold", None, false),
+            choice("Sold out", Some(1), false),
+            choice("Water", Some(2), true),
+        ],
+        selected: vec![0],
+        multiple: false,
+        cursor: None,
+    }
+}
+
+#[test]
+fn a_prompt_names_its_site_and_returns_the_text() {
+    let (kind, message, text) = (DialogKind::Prompt, "Name?".into(), String::new());
+    let mut window = showing(Control::Dialog {
+        kind,
+        message,
+        text,
+    });
+    assert!(window.shows("a.example asks"));
+    window.type_text("Ada");
+    window.press(Key::Enter);
+    assert_eq!(
+        window.actions(),
+        [Action::Reply(ID, Reply::Accept(Some("Ada".into())))]
+    );
+    assert!(window.chrome().page_takes_keys());
+}
+
+#[test]
+fn a_dialog_blocks_its_own_tab_only() {
+    let (kind, message, text) = (DialogKind::Confirm, "Sure?".into(), String::new());
+    let mut window = showing(Control::Dialog {
+        kind,
+        message,
+        text,
+    });
+    window.open(url("https://b.example/"), Placement::Foreground);
+    assert!(!window.shows("Sure?") && window.chrome().page_takes_keys());
+    window.click("a.example");
+    window.press(Key::Escape);
+    assert_eq!(window.actions(), [Action::Reply(ID, Reply::Dismiss)]);
+}
+
+#[test]
+fn arrow_keys_skip_what_a_select_does_not_offer() {
+    let mut window = showing(select());
+    window.press(Key::ArrowDown);
+    window.press(Key::Enter);
+    assert_eq!(
+        window.actions(),
+        [Action::Reply(ID, Reply::Selected(vec![2]))]
+    );
+}
+
+#[test]
+fn a_popup_goes_when_its_tab_does() {
+    let mut window = showing(select());
+    window.open(url("https://b.example/"), Placement::Foreground);
+    assert_eq!(window.actions(), [Action::Reply(ID, Reply::Dismiss)]);
+}
+
+#[test]
+fn a_permission_cannot_be_given_at_once_or_by_default() {
+    let mut window = showing(Control::Permission {
+        wish: "know where you are",
+        guard: Default::default(),
+    });
+    window.click("Allow");
+    assert_eq!(window.actions(), []);
+    window.ui.run_steps(20);
+    window.press(Key::Enter);
+    assert_eq!(window.actions(), [Action::Reply(ID, Reply::Dismiss)]);
+}
+
+#[test]
+fn signing_in_over_plain_http_warns() {
+    let (username, password) = Default::default();
+    let origin = "http://cdn.example".into();
+    let mut window = showing(Control::SignIn {
+        origin,
+        encrypted: false,
+        username,
+        password,
+    });
+    assert!(window.shows("Sign in to http://cdn.example") && window.shows("not encrypted"));
+    for text in ["ada", "secret"] {
+        window.type_text(text);
+        window.press(Key::Enter);
+    }
+    let (username, password) = ("ada".into(), "secret".into());
+    assert_eq!(
+        window.actions(),
+        [Action::Reply(ID, Reply::Credentials { username, password })]
+    );
+}
