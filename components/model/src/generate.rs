@@ -192,10 +192,22 @@ impl Writer<'_, '_> {
             .flatten()
             .collect();
         let mut arguments = Map::new();
-        let openings = left.iter().map(|(name, _)| format!(" {{{}:", json!(name)));
-        let (mut next, _) =
-            self.pick(openings.chain(may_close(&left).then(|| format!(" {{{CLOSE}"))))?;
-        while next < left.len() {
+        let start = self.tokens.len();
+        loop {
+            // A first property that came to nothing is taken back, or the model goes on to fill in all the rest.
+            let opening = if arguments.is_empty() { " {" } else { " " };
+            if arguments.is_empty() {
+                self.tokens.truncate(start);
+            }
+            let names = left
+                .iter()
+                .map(|(name, _)| format!("{opening}{}:", json!(name)));
+            let nothing =
+                (arguments.is_empty() && may_close(&left)).then(|| format!("{opening}{CLOSE}"));
+            let (next, _) = self.pick(names.chain(nothing))?;
+            if next == left.len() {
+                return Ok(arguments.into());
+            }
             let (name, property) = left.remove(next);
             let tails = [
                 (!left.is_empty()).then_some(","),
@@ -214,11 +226,9 @@ impl Writer<'_, '_> {
                 arguments.insert(name.clone(), value);
             }
             if written.ends_with(CLOSE) {
-                break;
+                return Ok(arguments.into());
             }
-            (next, _) = self.pick(left.iter().map(|(name, _)| format!(" {}:", json!(name))))?;
         }
-        Ok(arguments.into())
     }
 
     /// Writes the likeliest of `texts`, none of which starts with another, and returns its place and probability.
