@@ -150,6 +150,7 @@ pub fn headless(
 }
 
 pub fn window(urls: Vec<Url>, shared: Shared) -> Result<Launch, Failure> {
+    crate::model::named(&shared)?;
     let profile = match &shared.profile {
         Some(folder) => Profile::open(folder)?,
         None => Profile::user()?,

@@ -32,6 +32,8 @@ pub struct Tab {
     /// What the page waits for an answer to, oldest first.
     pub controls: Vec<(ControlId, Control)>,
     pub(crate) find: Option<Find>,
+    /// The core's count of loads that ended with no document, when last looked at.
+    pub(crate) abandoned_loads: u64,
     opener: Option<TabId>,
 }
 
@@ -67,6 +69,7 @@ impl Tab {
             fullscreen: false,
             controls: Vec::new(),
             find: None,
+            abandoned_loads: 0,
             opener: None,
         }
     }

@@ -19,6 +19,8 @@ pub struct Tab {
     pub dialog: Option<Dialog>,
     /// Why the page crashed, until another is loaded.
     pub crashed: Option<String>,
+    /// How many loads have ended with no document, as a download or a 204 does.
+    pub abandoned_loads: u64,
     /// Grows whenever any of this, or the tab's documents, tools, notices or console, changes.
     pub revision: u64,
 }
@@ -95,6 +97,7 @@ fn view(state: &State, id: TabId) -> Option<Tab> {
         can_go_forward: tab.can_go_forward,
         dialog: tab.dialog.clone(),
         crashed: tab.crashed.clone(),
+        abandoned_loads: tab.abandoned_loads,
         revision: tab.revision,
     })
 }

@@ -26,7 +26,7 @@ use crate::page::{Control, ControlId, Reply};
 use crate::records::Records;
 use crate::settings::SettingsSheet;
 use crate::sidebar::{Approvals, Sidebar};
-use crate::tabs::{Tab, Tabs};
+use crate::tabs::{Load, Tab, Tabs};
 use crate::{Action, Placement, Services, location, theme};
 
 pub struct Chrome {
@@ -270,8 +270,28 @@ impl Chrome {
                 self.actions.push(Action::ExitFullscreen(tab.id));
             }
         }
+        self.end_abandoned_loads();
         self.alert = self.records.failure().or(self.alert.take());
         self.remember();
+    }
+
+    /// An address that turns out to be a download leaves the tab on the page that it had.
+    fn end_abandoned_loads(&mut self) {
+        for tab in self
+            .tabs
+            .iter_mut()
+            .filter(|tab| tab.load != Load::Complete)
+        {
+            let count = self
+                .services
+                .browser
+                .tab(tab.id)
+                .map_or(0, |tab| tab.abandoned_loads);
+            if std::mem::replace(&mut tab.abandoned_loads, count) != count {
+                (tab.requested, tab.load) = (None, Load::Complete);
+                self.ctx.request_repaint();
+            }
+        }
     }
 
     /// Waits until the profile holds everything.

@@ -38,6 +38,13 @@ pub struct Chat {
     turn: Option<Turn>,
 }
 
+/// A form that the agent filled for this chat waits no longer.
+impl Drop for Chat {
+    fn drop(&mut self) {
+        self.session.iter().for_each(Session::abandon);
+    }
+}
+
 struct Turn {
     stop: CancellationToken,
     news: Receiver<News>,

@@ -210,6 +210,7 @@ impl Runner {
             let record = session
                 .call(&tool.name, Some(&frame), arguments, &stop)
                 .await;
+            session.browser().let_sleep(tool.tab);
             let mut card = card(record.arguments).ended(record.outcome, started.elapsed());
             card.open = true;
             card
