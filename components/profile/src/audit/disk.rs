@@ -9,7 +9,7 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use parking_lot::Mutex;
 use rusqlite::{Connection, Row};
 
-use super::{CallRecord, Event, MAX_CALLS, MAX_CHANGES, Record, milliseconds, warn_of};
+use super::{CallRecord, Event, Lane, MAX_CALLS, MAX_CHANGES, Record, milliseconds, warn_of};
 use crate::database::{Database, Format};
 use crate::{Error, Result, now, timestamp};
 
@@ -23,10 +23,17 @@ pub(crate) const FORMAT: Format = Format {
 /// Old calls are deleted this many at a time.
 const TRIM_EVERY: i64 = 100;
 
+/// Each lane has its own range of this many ids.
+const LANE_IDS: i64 = 1_000_000_000_000_000;
+
+fn first_id(lane: Lane) -> i64 {
+    lane as i64 * LANE_IDS
+}
+
 pub(super) struct Disk {
     database: Mutex<Database>,
     /// Counted here, so that a running call's id is not given out again after the log is cleared.
-    last_call: AtomicI64,
+    last_calls: [AtomicI64; 2],
     waiting: Mutex<VecDeque<Record>>,
     wake_writer: SyncSender<()>,
 }
@@ -34,12 +41,19 @@ pub(super) struct Disk {
 impl Disk {
     pub fn open(folder: &Path) -> Result<Arc<Self>> {
         let mut database = Database::open(&FORMAT, folder)?;
-        let sql = "SELECT coalesce(max(id), 0) FROM calls";
-        let last_call = database.with(|db| db.query_row(sql, [], |row| row.get(0)))?;
+        let mut last_call = |lane| {
+            let sql = "SELECT coalesce(max(id), ?1) FROM calls WHERE id >= ?1 AND id < ?1 + ?2";
+            let range = [first_id(lane), LANE_IDS];
+            database.with(|db| {
+                db.query_row(sql, range, |row| row.get(0))
+                    .map(AtomicI64::new)
+            })
+        };
+        let last_calls = [last_call(Lane::Agents)?, last_call(Lane::Pages)?];
         let (wake_writer, wakes) = sync_channel(1);
         let disk = Arc::new(Self {
             database: Mutex::new(database),
-            last_call: AtomicI64::new(last_call),
+            last_calls,
             waiting: Mutex::default(),
             wake_writer,
         });
@@ -54,8 +68,8 @@ impl Disk {
         Ok(disk)
     }
 
-    pub fn begin(&self, origin: &str, tool: &str, call: &CallRecord) -> Result<i64> {
-        let id = self.last_call.fetch_add(1, Ordering::Relaxed) + 1;
+    pub fn begin(&self, lane: Lane, origin: &str, tool: &str, call: &CallRecord) -> Result<i64> {
+        let id = self.last_calls[lane as usize].fetch_add(1, Ordering::Relaxed) + 1;
         let row = (
             id,
             now(),
@@ -68,8 +82,8 @@ impl Disk {
         );
         self.database.lock().with(|db| {
             if id % TRIM_EVERY == 0 {
-                db.prepare_cached("DELETE FROM calls WHERE id < ?")?
-                    .execute([id + TRIM_EVERY - MAX_CALLS as i64])?;
+                db.prepare_cached("DELETE FROM calls WHERE id >= ? AND id < ?")?
+                    .execute([first_id(lane), id + TRIM_EVERY - MAX_CALLS as i64])?;
             }
             db.prepare_cached("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)")?
                 .insert(row)

@@ -2,34 +2,45 @@
 
 use std::collections::VecDeque;
 
-use super::{Event, MAX_CALLS, MAX_CHANGES, Record, milliseconds};
+use super::{Event, Lane, MAX_CALLS, MAX_CHANGES, Record, milliseconds};
 
 #[derive(Default)]
 pub(super) struct Memory {
-    calls: VecDeque<Record>,
-    /// The id of the first of `calls`.
-    first: i64,
+    lanes: [Calls; 2],
     changes: VecDeque<Record>,
 }
 
-impl Memory {
+#[derive(Default)]
+pub(super) struct Calls {
+    records: VecDeque<Record>,
+    /// The id of the first record.
+    first: i64,
+}
+
+impl Calls {
     pub fn begin(&mut self, record: Record) -> i64 {
-        if self.calls.len() == MAX_CALLS {
-            self.calls.pop_front();
+        if self.records.len() == MAX_CALLS {
+            self.records.pop_front();
             self.first += 1;
         }
-        self.calls.push_back(record);
-        self.first + self.calls.len() as i64 - 1
+        self.records.push_back(record);
+        self.first + self.records.len() as i64 - 1
     }
 
     pub fn finish(&mut self, id: i64, status: &str, micros: i64) {
         if let Ok(index) = usize::try_from(id - self.first)
-            && let Some(record) = self.calls.get_mut(index)
+            && let Some(record) = self.records.get_mut(index)
             && let Event::Call(call) = &mut record.event
         {
             call.outcome = Some(status.into());
             call.duration_ms = Some(milliseconds(micros));
         }
+    }
+}
+
+impl Memory {
+    pub fn calls(&mut self, lane: Lane) -> &mut Calls {
+        &mut self.lanes[lane as usize]
     }
 
     pub fn change(&mut self, record: Record) {
@@ -40,12 +51,15 @@ impl Memory {
     }
 
     pub fn records(&self) -> Vec<Record> {
-        self.changes.iter().chain(&self.calls).cloned().collect()
+        let calls = self.lanes.iter().flat_map(|calls| &calls.records);
+        self.changes.iter().chain(calls).cloned().collect()
     }
 
     pub fn clear(&mut self) {
-        self.first += self.calls.len() as i64;
-        self.calls.clear();
+        for calls in &mut self.lanes {
+            calls.first += calls.records.len() as i64;
+            calls.records.clear();
+        }
         self.changes.clear();
     }
 }

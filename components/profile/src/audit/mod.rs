@@ -19,7 +19,7 @@ pub(crate) use self::disk::FORMAT;
 use self::memory::Memory;
 use crate::{Error, Result, clip};
 
-/// The most calls that the log keeps, on disk or in memory. The oldest go first.
+/// The most calls of agents and people, and again of pages, that the log keeps. The oldest go first.
 pub const MAX_CALLS: usize = 20_000;
 /// The most registrations and removals that the log keeps.
 pub const MAX_CHANGES: usize = 20_000;
@@ -43,9 +43,26 @@ pub struct Call<'a> {
     pub decided_by: &'a str,
 }
 
+/// Pages' own calls are counted apart, so that a page cannot push an agent's out of the log.
+#[derive(Clone, Copy, Debug)]
+enum Lane {
+    Agents,
+    Pages,
+}
+
+impl Lane {
+    fn of(caller: &str) -> Self {
+        match caller.starts_with("page:") {
+            true => Self::Pages,
+            false => Self::Agents,
+        }
+    }
+}
+
 /// A call that is in the log, to give its outcome to.
 #[derive(Clone, Copy, Debug)]
 pub struct Ticket {
+    lane: Lane,
     id: i64,
     started: Instant,
 }
@@ -113,15 +130,18 @@ impl AuditLog {
             outcome: None,
             duration_ms: None,
         };
+        let lane = Lane::of(call.caller);
         let id = match &self.0 {
             Store::Memory(memory) => {
                 let record = record(call.origin, call.tool, Event::Call(details));
-                memory.lock().begin(record)
+                memory.lock().calls(lane).begin(record)
             }
-            Store::Disk(disk) => disk.begin(&name(call.origin), &name(call.tool), &details)?,
+            Store::Disk(disk) => {
+                disk.begin(lane, &name(call.origin), &name(call.tool), &details)?
+            }
         };
         let started = Instant::now();
-        Ok(Ticket { id, started })
+        Ok(Ticket { lane, id, started })
     }
 
     /// Records a call's status and duration; a later status replaces it. A failure to write is
@@ -129,7 +149,10 @@ impl AuditLog {
     pub fn finish(&self, ticket: Ticket, status: &str) {
         let micros = ticket.started.elapsed().as_micros() as i64;
         match &self.0 {
-            Store::Memory(memory) => memory.lock().finish(ticket.id, status, micros),
+            Store::Memory(memory) => memory
+                .lock()
+                .calls(ticket.lane)
+                .finish(ticket.id, status, micros),
             Store::Disk(disk) => warn_of(disk.finish(ticket.id, status, micros)),
         }
     }

@@ -53,6 +53,27 @@ fn a_flood_of_registrations_is_bounded_and_pushes_out_no_call() {
 }
 
 #[test]
+fn a_flood_of_a_page_s_own_calls_pushes_out_no_agent_s() {
+    on_both(|profile| {
+        let (log, arguments) = (profile.audit(), json!({}));
+        let agent = log.begin(call("first", &arguments)).unwrap();
+        let mut own = call("own", &arguments);
+        own.caller = "page:https://shop.example";
+        for _ in 0..MAX_CALLS + 150 {
+            log.finish(log.begin(own).unwrap(), "failed");
+        }
+        log.finish(agent, "completed");
+        let records = log.records().unwrap();
+        assert!(records.len() <= MAX_CALLS + 1);
+        let (tool, first) = calls(&records)[0];
+        assert_eq!(
+            (tool, first.outcome.as_deref()),
+            ("first", Some("completed"))
+        );
+    });
+}
+
+#[test]
 fn the_oldest_calls_go() {
     on_both(|profile| {
         let log = profile.audit();
