@@ -120,7 +120,15 @@ pub fn headless(
     shared: Shared,
     work: impl AsyncFnOnce(Context) -> Result<u8, Failure> + Send + 'static,
 ) -> Result<Launch, Failure> {
-    let profile = shared.open_profile()?;
+    headless_on(shared.open_profile()?, shared, work)
+}
+
+/// The same, on a profile that is open already.
+pub fn headless_on(
+    profile: Profile,
+    shared: Shared,
+    work: impl AsyncFnOnce(Context) -> Result<u8, Failure> + Send + 'static,
+) -> Result<Launch, Failure> {
     let engine = shared.engine_options(&profile)?;
     let job = move |browser: Browser| {
         let run = async move {
@@ -149,11 +157,40 @@ pub fn headless(
     })
 }
 
+/// Runs a command whose browser is in another process. `work` is given what a signal cancels.
+pub fn without_engine(
+    work: impl AsyncFnOnce(CancellationToken) -> Result<u8, Failure>,
+) -> Result<Launch, Failure> {
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    let runtime = builder.enable_all().build().map_err(Failure::failed)?;
+    let cancel = CancellationToken::new();
+    let code = runtime.block_on(async {
+        tokio::select! {
+            biased;
+            () = second_signal(cancel.clone()) => Err(Failure::interrupted()),
+            code = work(cancel) => code,
+        }
+    });
+    // A read of the terminal may never return.
+    runtime.shutdown_background();
+    code.map(Launch::Exit)
+}
+
+/// The window or, if one has the profile already, the handing over of `urls` to it.
 pub fn window(urls: Vec<Url>, shared: Shared) -> Result<Launch, Failure> {
     crate::model::named(&shared)?;
-    let profile = match &shared.profile {
-        Some(folder) => Profile::open(folder)?,
-        None => Profile::user()?,
+    let profile = match Profile::open(shared.profile_folder()?) {
+        Err(trimtab_profile::Error::InUse(folder)) => {
+            return without_engine(async |cancel| {
+                let handed = cancel.run_until_cancelled(trimtab_mcp::hand_over(&folder, urls));
+                match handed.await {
+                    Some(true) => Ok(0),
+                    Some(false) => Err(trimtab_profile::Error::InUse(folder).into()),
+                    None => Err(Failure::interrupted()),
+                }
+            });
+        }
+        profile => profile?,
     };
     Ok(Launch::Window {
         engine: shared.engine_options(&profile)?,

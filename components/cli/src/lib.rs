@@ -64,6 +64,10 @@ enum Command {
     Check(commands::check::Args),
     /// Run eval cases against a site's tools
     Eval(commands::eval::Args),
+    /// Serve the browser to an outside agent over MCP
+    Mcp(commands::mcp::Args),
+    /// Show the audit log of your profile, or of --profile
+    Audit(commands::audit::Args),
     /// Print a shell's completion script
     Completions(commands::completions::Args),
     /// Write the manual pages to a folder
@@ -113,6 +117,8 @@ impl Cli {
             Command::Check(args) => commands::check::launch(args, shared),
             Command::Ask(args) => commands::ask::launch(args, shared),
             Command::Eval(args) => commands::eval::launch(args, shared),
+            Command::Mcp(args) => commands::mcp::launch(args, shared),
+            Command::Audit(args) => commands::audit::launch(args, shared),
             Command::Completions(args) => commands::completions::launch(args),
             Command::Manual(args) => commands::manual::launch(args),
         }

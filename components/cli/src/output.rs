@@ -23,6 +23,11 @@ pub fn json(value: &impl Serialize) -> Result<(), Failure> {
     write(&text::json_for_terminal(&json), "\n")
 }
 
+/// Prints that value on one line, for a command that goes on running.
+pub fn json_line(value: &serde_json::Value) -> Result<(), Failure> {
+    write(&text::json_for_terminal(&value.to_string()), "\n")
+}
+
 /// Tells the person something, on standard error.
 pub fn note(text: &str) {
     let _ = writeln!(io::stderr(), "{}", text::for_terminal(text));

@@ -66,6 +66,12 @@ impl Shared {
         }
     }
 
+    /// The folder that `--profile` names, or the user's.
+    pub fn profile_folder(&self) -> Result<PathBuf, Failure> {
+        let given = self.profile.clone();
+        Ok(given.map_or_else(trimtab_profile::user_folder, Ok)?)
+    }
+
     pub fn engine_options(&self, profile: &Profile) -> Result<EngineOptions, Failure> {
         if let Some(path) = &self.ca_cert
             && !input::text_file(path)?.contains("-----BEGIN CERTIFICATE-----")

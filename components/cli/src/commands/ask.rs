@@ -1,5 +1,6 @@
 //! `trimtab ask URL PROMPT`
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::json;
@@ -7,6 +8,7 @@ use trimtab_agent::gate::Caller;
 use trimtab_agent::session::{Options, Session};
 use trimtab_agent::text;
 use trimtab_chat::{CallReport, Conversation, Ending, Event, MAX_STEPS, Model};
+use trimtab_mcp::Servers;
 use trimtab_webmcp::Status;
 use url::Url;
 
@@ -25,6 +27,10 @@ pub struct Args {
     /// What the agent should do, or - for standard input
     #[arg(required = true)]
     prompt: Vec<String>,
+
+    /// Use the MCP servers of this `mcpServers` file, instead of the configured ones
+    #[arg(long, value_name = "FILE")]
+    mcp_config: Option<PathBuf>,
 }
 
 pub fn launch(args: Args, shared: Shared) -> Result<Launch, Failure> {
@@ -36,8 +42,15 @@ pub fn launch(args: Args, shared: Shared) -> Result<Launch, Failure> {
         return Err(Failure::usage("the prompt is empty"));
     }
     model::named(&shared)?;
-    launch::headless(shared, async move |context| {
+    let profile = shared.open_profile()?;
+    let servers = match &args.mcp_config {
+        Some(file) => Servers::read(file).map(Some),
+        None => Servers::of(&profile),
+    };
+    let servers = servers.map_err(Failure::usage)?;
+    launch::headless_on(profile, shared, async move |context| {
         let options = Options {
+            remote: servers.map(|servers| servers as _),
             prompter: Arc::new(prompt::Terminal),
             ..context.session_options(Caller::Agent)
         };
