@@ -4,6 +4,7 @@
 mod engine;
 mod headless;
 mod sandbox;
+mod window;
 
 use std::io::Write;
 
@@ -24,8 +25,14 @@ fn main() {
     exit(match Cli::parse().launch() {
         Launch::Exit(code) => code,
         Launch::Headless { engine, job } => headless::run(engine, job),
-        Launch::Window { .. } | Launch::WebDriver { .. } => {
-            trimtab_cli::Failure::usage("this build is headless only").report(false)
+        Launch::Window {
+            engine,
+            urls,
+            profile,
+            shared,
+        } => window::run(engine, urls, profile, *shared),
+        Launch::WebDriver { .. } => {
+            trimtab_cli::Failure::usage("this build has no WebDriver").report(false)
         }
     })
 }
