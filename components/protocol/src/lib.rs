@@ -18,6 +18,9 @@ pub const MAX_SCHEMA_DEPTH: usize = 64;
 /// The most bytes of JSON in a call's arguments, or in its result.
 pub const MAX_VALUE_BYTES: usize = 16 << 20;
 
+/// The variable that, when set, lets pages open windows with no click or key, as WebDriver needs.
+pub const ALLOW_POPUPS_VARIABLE: &str = "TRIMTAB_ALLOW_POPUPS";
+
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident),* $(,)?) => {$(
         $(#[$doc])*
@@ -158,6 +161,9 @@ pub enum ToDocument {
         registration: RegistrationId,
         input: Input,
     },
+    /// An agent has given up on a call: if its `Invoke` is still queued, it must never run. It
+    /// comes before the `Cancel`. A page's aborted call, by contrast, still runs.
+    Withdraw(CallId),
     /// Abort the tool's signal and fire `toolcancel`. No more `Progress` follows.
     Cancel(CallId),
     /// Submit the form of a waiting call, as a click on its button would.

@@ -106,4 +106,6 @@ pub struct Diagnosis {
     pub shadowed: bool,
     /// Something defined `navigator.modelContext`.
     pub navigator_polyfill: bool,
+    /// The id, name or action of each form that has neither `toolname` nor `tooldescription`.
+    pub plain_forms: Vec<String>,
 }

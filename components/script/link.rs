@@ -1,0 +1,204 @@
+//! This script thread's link to the browser's broker.
+
+use std::cell::OnceCell;
+use std::marker::PhantomData;
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crossbeam_channel::Sender;
+use embedder_traits::trimtab::{Parcel, frame_number};
+use embedder_traits::{EmbedderMsg, ScriptToEmbedderChan};
+use js::context::JSContext;
+use parking_lot::{Condvar, Mutex};
+use rustc_hash::{FxHashMap, FxHashSet};
+use servo_base::generic_channel::GenericCallback;
+use servo_base::id::{BrowsingContextId, Index, NamespaceIndex, PipelineId, PipelineNamespaceId};
+use servo_url::ImmutableOrigin;
+use trimtab_protocol::page::Answer;
+use trimtab_protocol::{
+    CallId, DocumentId, Envelope, FrameId, Input, Origin, ToBrowser, ToDocument,
+};
+
+use super::{execution, forms, page, registration, requests};
+use crate::dom::bindings::refcounted::Trusted;
+use crate::dom::bindings::reflector::DomGlobal;
+use crate::dom::types::Document;
+use crate::event_loop::script_thread::ScriptThread;
+use crate::messaging::{CommonScriptMsg, MainThreadScriptMsg, ScriptThreadSenders};
+use crate::realms::enter_auto_realm;
+use crate::runtime::script_runtime::ScriptThreadEventCategory;
+use crate::tasks::task_source::TaskSourceName;
+
+/// How long a document waits to be told its policy before it takes silence for a denial.
+const POLICY_DEADLINE: Duration = Duration::from_secs(5);
+
+thread_local! {
+    static LINK: OnceCell<Link> = const { OnceCell::new() };
+}
+
+struct Link {
+    browser: ScriptToEmbedderChan,
+    early: Arc<Early>,
+}
+
+/// Messages that cannot wait their turn in the task queue.
+#[derive(Default)]
+struct Early {
+    /// An entry for each live document, filled when its policy arrives.
+    policies: Mutex<FxHashMap<DocumentId, Option<bool>>>,
+    policy_arrived: Condvar,
+    /// Calls that must not start, though their `Invoke` is ahead in the queue.
+    withdrawn: Mutex<FxHashSet<CallId>>,
+}
+
+fn with_link<T>(use_link: impl FnOnce(&Link) -> T) -> T {
+    LINK.with(|link| use_link(link.get().expect("The script thread opens the link first")))
+}
+
+/// Opens the link, as the script thread starts.
+pub(crate) fn open(senders: &ScriptThreadSenders) {
+    let early = Arc::new(Early::default());
+    let (shared, tasks) = (early.clone(), senders.self_sender.clone());
+    let inbox = GenericCallback::new(move |text: Result<String, _>| {
+        match text.map(|text| serde_json::from_str(&text)) {
+            Ok(Ok(envelope)) => receive(&shared, &tasks, envelope),
+            error => warn!("Unreadable message from the broker: {error:?}"),
+        }
+    });
+    let browser = senders.pipeline_to_embedder_sender.clone();
+    let inbox = Parcel::Inbox(inbox.expect("Failed to create the WebMCP inbox"));
+    let _ = browser.send(EmbedderMsg::ModelContext(inbox));
+    LINK.with(|link| _ = link.set(Link { browser, early }));
+}
+
+pub(crate) fn send(document: &Document, message: ToBrowser) {
+    if let Some(id) = document.webmcp().id() {
+        send_as(id, message);
+    }
+}
+
+pub(super) fn send_as(document: DocumentId, message: ToBrowser) {
+    let text = serde_json::to_string(&Envelope { document, message });
+    let parcel = Parcel::Message(text.expect("Messages are plain data"));
+    with_link(|link| _ = link.browser.send(EmbedderMsg::ModelContext(parcel)));
+}
+
+pub(super) fn expect_policy(document: DocumentId) {
+    with_link(|link| link.early.policies.lock().insert(document, None));
+}
+
+pub(super) fn forget_policy(document: DocumentId) {
+    with_link(|link| link.early.policies.lock().remove(&document));
+}
+
+/// Whether the `tools` policy allows the document. Blocks until the broker has said.
+pub(super) fn policy(document: DocumentId) -> bool {
+    with_link(|link| {
+        let mut policies = link.early.policies.lock();
+        link.early.policy_arrived.wait_while_for(
+            &mut policies,
+            |policies| policies.get(&document) == Some(&None),
+            POLICY_DEADLINE,
+        );
+        (policies.get_mut(&document)).is_some_and(|policy| *policy.get_or_insert(false))
+    })
+}
+
+/// Runs on the IPC thread.
+fn receive(early: &Early, tasks: &Sender<MainThreadScriptMsg>, envelope: Envelope<ToDocument>) {
+    match envelope.message {
+        ToDocument::Policy { allowed } => {
+            if let Some(policy) = early.policies.lock().get_mut(&envelope.document) {
+                policy.get_or_insert(allowed);
+                early.policy_arrived.notify_all();
+            }
+            return;
+        },
+        ToDocument::Withdraw(call) => _ = early.withdrawn.lock().insert(call),
+        _ => {},
+    }
+    // The task names no pipeline. One that did would be held while its document is frozen, and run
+    // an abandoned call when the user goes back.
+    let _ = tasks.send(MainThreadScriptMsg::Common(CommonScriptMsg::Task(
+        ScriptThreadEventCategory::ScriptEvent,
+        Box::new(task!(webmcp_message: move |cx| { route(cx, envelope); })),
+        None,
+        TaskSourceName::DOMManipulation,
+    )));
+}
+
+fn route(cx: &mut JSContext, Envelope { document: id, message }: Envelope<ToDocument>) {
+    let withdrawn = |call| with_link(|link| link.early.withdrawn.lock().remove(&call));
+    if matches!(message, ToDocument::Invoke { call, .. } | ToDocument::Withdraw(call) if withdrawn(call))
+    {
+        return;
+    }
+    let Some(document) = servo_id(id.0).and_then(ScriptThread::find_document) else {
+        return;
+    };
+    if document.webmcp().is_active(&document) {
+        return deliver(cx, &document, message);
+    }
+    match message {
+        ToDocument::Ask { request, .. } => {
+            let answer = Answer::Unavailable("the page has gone".into());
+            send_as(id, ToBrowser::Answer { request, answer });
+        },
+        // These settle the document's own promises, which should happen if it is restored.
+        ToDocument::Registered(_) | ToDocument::Listed { .. } | ToDocument::Executed { .. } => {
+            let trusted = Trusted::new(&*document);
+            (document.global().task_manager().dom_manipulation_task_source()).queue(
+                task!(webmcp_held_message: move |cx| { deliver(cx, &trusted.root(), message); }),
+            );
+        },
+        _ => {},
+    }
+}
+
+fn deliver(cx: &mut JSContext, document: &Document, message: ToDocument) {
+    let mut realm = enter_auto_realm(cx, document.window());
+    let cx = &mut realm.current_realm();
+    match message {
+        ToDocument::Policy { .. } | ToDocument::Withdraw(_) => {},
+        ToDocument::Registered(id) => registration::registered(cx, document, id),
+        ToDocument::ToolChange => super::events::fire_change(cx, document),
+        ToDocument::Listed { request, tools } => requests::listed(cx, document, request, tools),
+        ToDocument::Executed { request, result } => {
+            requests::executed(cx, document, request, result)
+        },
+        ToDocument::Invoke { call, registration, input } => match input {
+            Input::Json(input) => execution::invoke(cx, document, call, registration, &input),
+            Input::Fill(fill) => forms::invoke(cx, document, call, registration, fill),
+        },
+        ToDocument::Cancel(call) => {
+            execution::cancel(cx, document, call);
+            forms::cancel(cx, document, call);
+        },
+        ToDocument::Submit(call) => forms::submit(cx, document, call),
+        ToDocument::Ask { request, query } => page::ask(cx, document, request, query),
+    }
+}
+
+pub(super) fn document_id(id: PipelineId) -> DocumentId {
+    DocumentId(u64::from(id.namespace_id.0) << 32 | u64::from(id.index.0.get()))
+}
+
+pub(crate) fn frame_id(id: BrowsingContextId) -> FrameId {
+    FrameId(frame_number(id))
+}
+
+/// Servo's id for a document's or a frame's number.
+pub(super) fn servo_id<T>(number: u64) -> Option<NamespaceIndex<T>> {
+    Some(NamespaceIndex {
+        namespace_id: PipelineNamespaceId((number >> 32) as u32),
+        index: Index(NonZeroU32::new(number as u32)?, PhantomData),
+    })
+}
+
+pub(super) fn origin(origin: &ImmutableOrigin) -> Origin {
+    match origin {
+        ImmutableOrigin::Tuple(..) => Origin::Tuple(origin.ascii_serialization().into_owned()),
+        ImmutableOrigin::Opaque(opaque) => Origin::Opaque(format!("{opaque:?}")),
+    }
+}

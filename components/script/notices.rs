@@ -1,0 +1,56 @@
+//! What a site's author, or an agent, would want to be told about a page.
+
+use std::sync::LazyLock;
+
+use servo_url::ServoUrl;
+use trimtab_protocol::{ALLOW_POPUPS_VARIABLE, Notice, ToBrowser};
+
+use super::{link, values};
+use crate::dom::bindings::codegen::Bindings::WindowBinding::WindowMethods;
+use crate::dom::bindings::inheritance::Castable;
+use crate::dom::bindings::settings_stack::maybe_entry_global;
+use crate::dom::types::{Document, GlobalScope, Window};
+
+/// A page that fails in a loop has made its point by then.
+const MAX_FAULTS: u32 = 1_000;
+
+/// Reports a fault of the page's.
+pub(super) fn report(document: &Document, notice: Notice) {
+    let count = &document.webmcp().notices;
+    if count.get() < MAX_FAULTS {
+        count.update(|count| count + 1);
+        link::send(document, ToBrowser::Notice(notice));
+    }
+}
+
+fn report_in(global: &GlobalScope, notice: Notice) {
+    if let Some(window) = global.downcast::<Window>() {
+        report(&window.Document(), notice);
+    }
+}
+
+pub(crate) fn page_error(global: &GlobalScope, message: &str, location: String) {
+    let (message, location) = (values::shorten(message.into()), values::shorten(location));
+    report_in(global, Notice::PageError { message, location });
+}
+
+/// Looks for the API's old name in a script. A getter that noticed its use would make it exist.
+pub(crate) fn script_compiled(global: &GlobalScope, source: &str) {
+    if memchr::memmem::find(source.as_bytes(), b"navigator.modelContext").is_some() {
+        report_in(global, Notice::DeprecatedApi);
+    }
+}
+
+/// Whether script is opening a window that no click or key asked for. A tool call is neither.
+pub(crate) fn blocks_popup() -> bool {
+    static ALLOWED: LazyLock<bool> = LazyLock::new(|| std::env::var_os(ALLOW_POPUPS_VARIABLE).is_some());
+    let opener = maybe_entry_global().filter(|_| !*ALLOWED);
+    opener.is_some_and(|global| {
+        (global.downcast::<Window>()).is_some_and(|window| !window.has_transient_activation())
+    })
+}
+
+pub(crate) fn popup_blocked(document: &Document, url: Option<&ServoUrl>) {
+    let url = url.map_or("about:blank", ServoUrl::as_str).into();
+    report(document, Notice::PopupBlocked { url });
+}

@@ -1,0 +1,3 @@
+//! <https://webmachinelearning.github.io/webmcp/#toolactivatedevent>
+
+super::events::tool_event!(ToolActivatedEvent, ToolActivatedEventBinding, ToolActivatedEventMethods, ToolActivatedEventInit);

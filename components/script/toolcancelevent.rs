@@ -1,0 +1,3 @@
+//! <https://webmachinelearning.github.io/webmcp/#toolcancelevent>
+
+super::events::tool_event!(ToolCancelEvent, ToolCancelEventBinding, ToolCancelEventMethods, ToolCancelEventInit);
