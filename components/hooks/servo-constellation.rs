@@ -1,3 +1,6 @@
 //! What Trimtab adds to the constellation.
 
 pub(crate) mod frames;
+pub(crate) mod processes;
+
+pub use self::processes::{forget_tab, kill_tab, start_spare};

@@ -1,5 +1,6 @@
 //! The project's chores. `cargo xtask --help` lists them.
 
+mod bench;
 mod build;
 mod files;
 mod fork;
@@ -38,6 +39,12 @@ enum Verb {
     Unpack,
     /// Write the edits made in browser/engine back to components/patches
     Patches,
+    /// Measure Trimtab beside Chromium and other peers
+    #[command(disable_help_flag = true)]
+    Bench {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
     /// Make a tarball and a .deb in target/package
     Package,
     /// Install for this user
@@ -90,6 +97,7 @@ fn run(verb: Verb, project: &Project) -> Result<()> {
         Verb::Check => build::Tree::prepare(project)?.lint(build::BROWSER),
         Verb::Unpack => fork::unpack(project).map(drop),
         Verb::Patches => fork::save(project),
+        Verb::Bench { arguments } => bench::bench(project, &arguments),
         Verb::Package => package::package(project),
         Verb::Install { prefix } => package::install(project, prefix),
     }

@@ -43,6 +43,9 @@ use self::dialogs::OpenDialog;
 pub use self::news::News;
 use self::stage::Stage;
 
+/// How long the pages of a closed tab have to unload.
+const UNLOAD_GRACE: std::time::Duration = std::time::Duration::from_secs(3);
+
 /// What every tab renders to.
 pub struct Screen {
     pub context: Rc<dyn RenderingContext>,
@@ -236,7 +239,12 @@ impl Engine {
         let Some(closed) = self.tabs.borrow_mut().remove(&tab) else {
             return;
         };
+        let id = closed.view.id();
         drop(closed);
+        self.runtime.spawn(async move {
+            tokio::time::sleep(UNLOAD_GRACE).await;
+            servo_constellation::trimtab::forget_tab(id);
+        });
         self.browser.notify(Event::TabClosed(tab));
         self.tell(News::Closed(tab));
     }

@@ -32,6 +32,7 @@ pub fn start_servo(
     // It fails only if a provider is installed already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     trimtab::configure(options.webmcp);
+    servo_constellation::trimtab::start_spare();
     let browser = browser.clone();
     trimtab::RECEIVERS.get_or_init(|| Box::new(move || receiver(browser.clone())));
     let opts = Opts {

@@ -22,6 +22,7 @@ pub struct Stage {
 
 impl Stage {
     pub fn new(watched: bool) -> Self {
+        paint::trimtab::set_drawing(watched);
         Self {
             watched,
             resident: Cell::default(),
@@ -39,7 +40,7 @@ impl Stage {
 /// Keeps a tab on stage until it is dropped.
 pub struct Loan<'a> {
     engine: &'a Engine,
-    /// Another tab was there, so this one has not been drawn yet.
+    /// The tab has not been drawn yet: another was there, or nobody was watching.
     pub moved: bool,
     _turn: MutexGuard<'a, ()>,
 }
@@ -50,6 +51,7 @@ impl Drop for Loan<'_> {
         let borrower = stage.borrower.take();
         if !stage.watched {
             stage.resident.set(borrower);
+            paint::trimtab::set_drawing(false);
         }
         if borrower != stage.resident.get() {
             self.engine.arrange();
@@ -100,7 +102,8 @@ impl Engine {
 
     pub(super) async fn borrow_stage(&self, tab: TabId) -> Loan<'_> {
         let _turn = self.stage.turns.lock().await;
-        let moved = self.stage.occupant() != Some(tab);
+        let moved = self.stage.occupant() != Some(tab) || !self.stage.watched;
+        paint::trimtab::set_drawing(true);
         self.stage.borrower.set(Some(tab));
         if moved {
             self.arrange();

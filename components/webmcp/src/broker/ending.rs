@@ -180,7 +180,11 @@ impl Broker {
 
     /// Ends a call that its owner is still working on.
     pub(super) fn interrupt(&mut self, id: CallId, ending: Ending) {
-        self.send(self.runs[&id].call.tool.document, ToDocument::Cancel(id));
+        let owner = self.runs[&id].call.tool.document;
+        if self.agent_calls.contains(&id) {
+            self.send(owner, ToDocument::Withdraw(id));
+        }
+        self.send(owner, ToDocument::Cancel(id));
         self.end(id, ending);
     }
 

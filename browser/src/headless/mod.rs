@@ -1,15 +1,16 @@
 //! The engine with no window, for as long as one command's job takes.
 
+mod surface;
+
 use std::rc::Rc;
 use std::sync::{Arc, mpsc};
 use std::task::{Wake, Waker};
 use std::thread::{self, Thread};
 
-use anyhow::anyhow;
 use dpi::PhysicalSize;
-use servo::SoftwareRenderingContext;
 use trimtab_cli::{EngineOptions, Failure, Job};
 
+use self::surface::Surface;
 use crate::engine::{Engine, Screen};
 
 const VIEWPORT: PhysicalSize<u32> = PhysicalSize::new(1280, 800);
@@ -32,11 +33,8 @@ fn serve(options: &EngineOptions, job: Job) -> anyhow::Result<u8> {
         .enable_all()
         .build()?;
     let waker = Waker::from(Arc::new(Unpark(thread::current())));
-    let context = SoftwareRenderingContext::new(VIEWPORT).map_err(|error| {
-        anyhow!("cannot start software OpenGL, which needs Mesa's EGL: {error:?}")
-    })?;
     let screen = Screen {
-        context: Rc::new(context),
+        context: Rc::new(Surface::new(VIEWPORT)),
         scale: 1.0,
         watched: false,
     };

@@ -1,0 +1,142 @@
+//! Content processes: starting them ahead of need, and ending those that hang.
+
+use std::collections::HashSet;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use crossbeam_channel::{Sender, bounded, unbounded};
+use embedder_traits::trimtab::{DISABLED_VARIABLE, is_disabled};
+use ipc_channel::IpcError;
+use ipc_channel::ipc::{IpcOneShotServer, IpcSender};
+use parking_lot::Mutex;
+use rustix::process::{Pid, Signal, kill_process};
+use servo_base::id::{ScriptEventLoopId, WebViewId};
+
+use crate::UnprivilegedContent;
+use crate::process_manager::Process;
+
+/// All that a content process gets of the environment, which may hold model keys.
+const VARIABLES: &[&str] = &[
+    "FONTCONFIG_FILE", "HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "RUST_BACKTRACE", "RUST_LOG",
+    "TRIMTAB_ALLOW_POPUPS", "TRIMTAB_SELF_CHECK", "TZ", "XDG_DATA_HOME",
+];
+/// How long after one process is taken the next is started. By then the page that took it has
+/// loaded, or a short command has ended.
+const REST: Duration = Duration::from_millis(500);
+
+/// A process that has started and confined itself, and waits to be given its content.
+type Spare = (Child, IpcSender<UnprivilegedContent>);
+
+/// One thread starts them all, since Linux signals a child when the thread that started it ends.
+static SPAWNER: LazyLock<Sender<Sender<io::Result<Spare>>>> = LazyLock::new(|| {
+    let (requests, takers) = unbounded::<Sender<io::Result<Spare>>>();
+    let spawner = move || {
+        let mut taker = None;
+        loop {
+            let spare = start();
+            if let Some(taker) = taker.or_else(|| takers.recv().ok()) {
+                let _ = taker.send(spare);
+            }
+            taker = takers.recv_timeout(REST).ok();
+        }
+    };
+    let thread = std::thread::Builder::new().name("Spawner".into());
+    thread.spawn(spawner).expect("Failed to start a thread");
+    requests
+});
+
+struct Running {
+    pid: u32,
+    event_loop: ScriptEventLoopId,
+    /// The tabs that have had a document in it.
+    tabs: HashSet<WebViewId>,
+}
+
+/// An entry leaves before its process is reaped, so a pid here is never another process's.
+static RUNNING: Mutex<Vec<Running>> = Mutex::new(Vec::new());
+
+/// Starts the first content process, which then loads while the browser does.
+pub fn start_spare() {
+    LazyLock::force(&SPAWNER);
+}
+
+fn start() -> io::Result<Spare> {
+    let (server, token) = IpcOneShotServer::new()?;
+    let kept = std::env::vars_os().filter(|(name, _)| VARIABLES.iter().any(|kept| name == kept));
+    // This path names the running program even after an upgrade has replaced its file.
+    let child = Command::new("/proc/self/exe")
+        .arg0("trimtab")
+        .args(["--content-process", &token])
+        .env_clear()
+        .envs(kept)
+        .envs(is_disabled().then_some((DISABLED_VARIABLE, "1")))
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .process_group(0)
+        .spawn()?;
+    let (_, sender) = server.accept().map_err(io::Error::other)?;
+    Ok((child, sender))
+}
+
+fn take_spare() -> io::Result<Spare> {
+    let (taker, spare) = bounded(1);
+    let _ = SPAWNER.send(taker);
+    spare.recv().map_err(io::Error::other)?
+}
+
+/// Gives `content` a process.
+pub(crate) fn spawn(content: UnprivilegedContent) -> Result<Process, IpcError> {
+    let (mut child, mut sender) = take_spare()?;
+    // It may have been killed while it waited.
+    if child.try_wait()?.is_some() {
+        (child, sender) = take_spare()?;
+    }
+    if let UnprivilegedContent::ScriptEventLoop(info) = &content {
+        RUNNING.lock().push(Running {
+            pid: child.id(),
+            event_loop: info.initial_script_state.id,
+            tabs: HashSet::new(),
+        });
+    }
+    sender.send(content)?;
+    Ok(Process::Unsandboxed(child))
+}
+
+pub(crate) fn serves(event_loop: ScriptEventLoopId, tab: WebViewId) {
+    if let Some(process) = RUNNING.lock().iter_mut().find(|it| it.event_loop == event_loop) {
+        process.tabs.insert(tab);
+    }
+}
+
+/// A process has ended, or has dropped its lifeline and is ended here. Gives its event loop.
+pub(crate) fn ended(pid: u32) -> Option<ScriptEventLoopId> {
+    let mut running = RUNNING.lock();
+    let process = running.extract_if(.., |process| process.pid == pid).next()?;
+    process.kill();
+    Some(process.event_loop)
+}
+
+/// Kills the tab's processes. The tab then shows the crash page.
+pub fn kill_tab(tab: WebViewId) {
+    (RUNNING.lock().iter().filter(|process| process.tabs.contains(&tab))).for_each(Running::kill);
+}
+
+/// Kills what a tab that closed a while ago has left running, as a page in an endless loop would.
+pub fn forget_tab(tab: WebViewId) {
+    for process in RUNNING.lock().iter_mut() {
+        if process.tabs.remove(&tab) && process.tabs.is_empty() {
+            process.kill();
+        }
+    }
+}
+
+impl Running {
+    fn kill(&self) {
+        if let Some(pid) = Pid::from_raw(self.pid as i32) {
+            let _ = kill_process(pid, Signal::KILL);
+        }
+    }
+}

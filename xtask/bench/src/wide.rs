@@ -1,0 +1,149 @@
+//! Each feature at one size and at ten times that, to find what is slow or grows too fast.
+
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use crate::mcp::Mcp;
+use crate::peer::{Client, Programs};
+use crate::site;
+use crate::stats::Samples;
+
+/// A page of `size` things, and text that a listing or a reading of it holds only if it is whole.
+fn page(kind: &str, size: usize) -> Option<(String, String)> {
+    let each = |item: &dyn Fn(usize) -> String| (1..=size).map(item).collect::<String>();
+    let form = |controls: String| {
+        format!("<form toolname=t tooldescription='A form.'>{controls}<button>Send</button></form>")
+    };
+    let tool = |name: &str, execute: &str| {
+        format!(
+            "document.modelContext.registerTool({{name: {name}, description: 'A tool.', execute: {execute}}})"
+        )
+    };
+    let body = match kind {
+        "tools" => format!(
+            "<script>for (let n = 1; n <= {size}; n++) {}</script>",
+            tool("`item${n}`", "() => n")
+        ),
+        "controls" => form(each(&|n| {
+            format!("<label>Field {n} <input name=item{n}></label>")
+        })),
+        "options" => form(format!(
+            "<select name=s>{}</select>",
+            each(&|n| format!("<option>item{n}"))
+        )),
+        "frames" => each(&|n| {
+            format!(
+                "<iframe srcdoc=\"<script>{}</script>\"></iframe>",
+                tool(&format!("'item{n}'"), "() => 1")
+            )
+        }),
+        "paragraphs" => each(&|n| {
+            format!("<p>Some words about <a href=#{n}>item{n}</a>, and <button>more</button>")
+        }),
+        "kilobytes" => format!(
+            "<script>{}</script>",
+            tool(
+                "'t'",
+                &format!("() => 'x'.repeat({size} * 1000) + 'item{size}'")
+            )
+        ),
+        _ => return None,
+    };
+    Some((
+        format!("<!doctype html><title>Page</title>{body}"),
+        format!("item{size}"),
+    ))
+}
+
+/// The command's words after the URL's place, the kind of page, and its larger size.
+const COMMANDS: &[(&[&str], &str, usize)] = &[
+    (&["tools", "--json"], "tools", 10_000),
+    (&["tools", "--json"], "controls", 1_000),
+    (&["tools", "--json"], "options", 10_000),
+    (&["tools", "--json"], "frames", 50),
+    (&["call", "t"], "kilobytes", 10_000),
+    (&["read"], "paragraphs", 2_000),
+    (&["screenshot", "page.png"], "paragraphs", 2_000),
+    (&["check"], "tools", 1_000),
+];
+
+pub fn run(programs: &Programs, runs: u16) -> Result<()> {
+    let site = site::serve(|path| {
+        let (kind, size) = path.split_once('/')?;
+        Some(page(kind, size.parse().ok()?)?.0.into())
+    })?;
+    println!("| | Of | A tenth of that (ms) | All (ms) |\n|---|---|---|---|");
+    let row = |name: &str,
+               kind: &str,
+               most: usize,
+               step: &dyn Fn(&str, usize, &mut Samples) -> Result<()>| {
+        let mut cells = [most / 10, most].map(|size| (size, Samples::default()));
+        for (size, samples) in &mut cells {
+            let url = format!("{site}{kind}/{size}");
+            (0..runs)
+                .try_for_each(|_| step(&url, *size, samples))
+                .with_context(|| name.to_owned())?;
+        }
+        println!(
+            "| {name} | {most} {kind} | {} | {} |",
+            cells[0].1, cells[1].1
+        );
+        anyhow::Ok(())
+    };
+
+    let folder = tempfile::tempdir()?;
+    for &(words, kind, most) in COMMANDS {
+        row(
+            &format!("`trimtab {}`", words[0]),
+            kind,
+            most,
+            &|url, size, samples| {
+                let mut command = Command::new(&programs.trimtab);
+                command
+                    .arg(words[0])
+                    .arg(url)
+                    .args(&words[1..])
+                    .current_dir(folder.path());
+                let output = samples.time(|| Ok(command.output()?))?;
+                let last = page(kind, size).context("no such page")?.1;
+                let whole = matches!(words[0], "screenshot" | "check")
+                    || String::from_utf8(output.stdout)?.contains(&last);
+                ensure!(
+                    output.status.success() && whole,
+                    "{}",
+                    String::from_utf8_lossy(&output.stderr)
+                );
+                Ok(())
+            },
+        )?;
+    }
+
+    let over_mcp =
+        |tool: &str, kind: &str, most: usize, arguments: &dyn Fn(&mut Mcp) -> Result<Value>| {
+            row(&format!("MCP `{tool}`"), kind, most, &|url, _, samples| {
+                let mut client = Mcp::trimtab(programs)?;
+                client.open(url, "")?;
+                let arguments = arguments(&mut client)?;
+                samples.time(|| client.tool(tool, arguments)).map(drop)
+            })
+        };
+    over_mcp("list_tools", "tools", 10_000, &|_| Ok(json!({})))?;
+    over_mcp("call_tool", "controls", 1_000, &|_| {
+        Ok(json!({"name": "t", "arguments": {"item1": "x"}}))
+    })?;
+    over_mcp("read_page", "paragraphs", 2_000, &|_| Ok(json!({})))?;
+    over_mcp("screenshot", "paragraphs", 2_000, &|_| Ok(json!({})))?;
+    over_mcp("act", "paragraphs", 2_000, &|client| {
+        client.tool("read_page", json!({}))?;
+        Ok(json!({"action": "click", "ref": "e2"}))
+    })?;
+    row("MCP `tabs`, opening", "tabs", 50, &|_, tabs, samples| {
+        let mut client = Mcp::trimtab(programs)?;
+        let open = json!({"action": "open", "url": format!("{site}tools/10")});
+        samples.time(|| (0..tabs).try_for_each(|_| client.tool("tabs", open.clone()).map(drop)))
+    })?;
+    println!();
+    Ok(())
+}
