@@ -8,6 +8,7 @@ mod window;
 
 use std::io::Write;
 
+use rustix::process::{Signal, set_parent_process_death_signal};
 use trimtab_cli::{Cli, Launch};
 
 fn main() {
@@ -40,6 +41,8 @@ fn main() {
 fn content_process(token: String) -> ! {
     // Servo learns that a page crashed from an error logged while its thread panics.
     std::panic::set_hook(Box::new(|panic| log::error!("{panic}")));
+    // If the browser has died already, connecting to it fails.
+    let _ = set_parent_process_death_signal(Some(Signal::KILL));
     sandbox::confine();
     servo::run_content_process(token);
     exit(0)

@@ -8,9 +8,20 @@ macro_rules! page {
         concat!(
             "<!doctype html><html lang=en><meta charset=utf-8>",
             "<meta name=viewport content='width=device-width'>",
-            "<title>", $title, "</title><style>", include_str!("trimtab/error.css"), "</style>",
-            "<main class=", $kind, "><div class=mark aria-hidden=true>!</div>",
-            "<h1>", $title, "</h1><p>", $advice, "</p><a href=''>Reload</a><plaintext>", $reason,
+            "<title>",
+            $title,
+            "</title><style>",
+            include_str!("trimtab/error.css"),
+            "</style>",
+            "<main class=",
+            $kind,
+            "><div class=mark aria-hidden=true>!</div>",
+            "<h1>",
+            $title,
+            "</h1><p>",
+            $advice,
+            "</p><a href=''>Reload</a><plaintext>",
+            $reason,
         )
     };
 }

@@ -18,7 +18,9 @@ use std::sync::OnceLock;
 
 use rustls_pki_types::CertificateDer;
 
-pub(crate) use self::connect::{connect, connect_directly, explain, is_address_or_local, may_proxy};
+pub(crate) use self::connect::{
+    connect, connect_directly, explain, is_address_or_local, may_proxy,
+};
 pub use self::cookies::import_cookie;
 pub(crate) use self::cookies::{attach_cookies, learn_from};
 pub use self::downloads::{Download, save_downloads_with};
@@ -29,8 +31,8 @@ pub use self::gateway::channel_for;
 pub(crate) use self::navigation::{answer, refusal, remember_password};
 pub use self::probe::{Probe, content_process_started, probe_with};
 pub use self::saved::{Record, Store};
-pub(crate) use self::tls::verifier;
 pub use self::tls::read_certificates;
+pub(crate) use self::tls::verifier;
 use crate::cookie::ServoCookie;
 
 /// Says whether a host and port may be reached at the address that the host resolved to.

@@ -2,7 +2,9 @@
 
 use content_security_policy::sandboxing_directive::SandboxingFlagSet;
 use html5ever::local_name;
-use net_traits::request::{CredentialsMode, Initiator, InternalRequest, RequestBuilder, RequestMode};
+use net_traits::request::{
+    CredentialsMode, Initiator, InternalRequest, RequestBuilder, RequestMode,
+};
 use net_traits::{CoreResourceMsg, FetchChannels};
 
 use crate::dom::bindings::reflector::DomGlobal;
@@ -25,7 +27,9 @@ pub(crate) fn download_hyperlink(link: &Element) -> bool {
     if !matches!(url.scheme(), "blob" | "data") && url.origin() != *document.origin().immutable() {
         return false;
     }
-    if document.has_active_sandboxing_flag(SandboxingFlagSet::SANDBOXED_DOWNLOADS_BROWSING_CONTEXT_FLAG) {
+    if document
+        .has_active_sandboxing_flag(SandboxingFlagSet::SANDBOXED_DOWNLOADS_BROWSING_CONTEXT_FLAG)
+    {
         return true;
     }
     let global = document.global();
@@ -38,6 +42,8 @@ pub(crate) fn download_hyperlink(link: &Element) -> bool {
         // No content security policy applies, which leaves the nonce free to carry the file's name.
         .is_internal_request(InternalRequest::Yes)
         .cryptographic_nonce_metadata(name);
-    let _ = global.core_resource_thread().send(CoreResourceMsg::Fetch(request, FetchChannels::Prefetch));
+    let _ = global
+        .core_resource_thread()
+        .send(CoreResourceMsg::Fetch(request, FetchChannels::Prefetch));
     true
 }

@@ -38,7 +38,12 @@ macro_rules! tool_event {
                 tool_name: DOMString,
             ) -> DomRoot<Self> {
                 let event = Event::new_inherited();
-                reflect_dom_object_with_proto(cx, Box::new(Self { event, tool_name }), window, proto)
+                reflect_dom_object_with_proto(
+                    cx,
+                    Box::new(Self { event, tool_name }),
+                    window,
+                    proto,
+                )
             }
         }
 
@@ -51,7 +56,11 @@ macro_rules! tool_event {
                 init: &$init,
             ) -> DomRoot<Self> {
                 let this = Self::new(cx, window, proto, init.toolName.clone());
-                (this.event).init_event(Atom::from(name), init.parent.bubbles, init.parent.cancelable);
+                (this.event).init_event(
+                    Atom::from(name),
+                    init.parent.bubbles,
+                    init.parent.cancelable,
+                );
                 this.event.set_composed(init.parent.composed);
                 this
             }
@@ -70,7 +79,8 @@ pub(super) use tool_event;
 
 /// The document's context, if anything listens to it for `name`.
 fn listening(document: &Document, name: &Atom) -> Option<DomRoot<ModelContext>> {
-    let context = (document.webmcp().context.get()).filter(|_| document.webmcp().is_active(document));
+    let context =
+        (document.webmcp().context.get()).filter(|_| document.webmcp().is_active(document));
     context.filter(|context| context.upcast::<EventTarget>().has_listeners_for(name))
 }
 
@@ -83,13 +93,23 @@ pub(super) fn fire_change(cx: &mut JSContext, document: &Document) {
 
 pub(crate) fn fire_activated(cx: &mut JSContext, document: &Document, tool: &str) {
     fire(cx, document, "toolactivated", |cx| {
-        DomRoot::upcast(ToolActivatedEvent::new(cx, document.window(), None, tool.into()))
+        DomRoot::upcast(ToolActivatedEvent::new(
+            cx,
+            document.window(),
+            None,
+            tool.into(),
+        ))
     });
 }
 
 pub(crate) fn fire_cancel(cx: &mut JSContext, document: &Document, tool: &str) {
     fire(cx, document, "toolcancel", |cx| {
-        DomRoot::upcast(ToolCancelEvent::new(cx, document.window(), None, tool.into()))
+        DomRoot::upcast(ToolCancelEvent::new(
+            cx,
+            document.window(),
+            None,
+            tool.into(),
+        ))
     });
 }
 

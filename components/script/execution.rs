@@ -30,14 +30,18 @@ pub(super) fn invoke(
     input: &str,
 ) {
     let context = document.webmcp().context(cx, document);
-    let tool = (context.tools.borrow().get(&registration.0))
+    let tool = (context.tools().borrow().get(&registration.0))
         .map(|tool| (tool.name.clone(), tool.execute.root(cx)));
     let Some((name, execute)) = tool else {
         return report(document, call, Progress::Stale);
     };
     rooted!(&in(cx) let mut argument = UndefinedValue());
     if !values::parse(cx, input, argument.handle_mut()) {
-        return report(document, call, Progress::Refused("the arguments nest too deeply".into()));
+        return report(
+            document,
+            call,
+            Progress::Refused("the arguments nest too deeply".into()),
+        );
     }
 
     let global = document.global();
@@ -46,7 +50,7 @@ pub(super) fn invoke(
         name: name.clone(),
         signal: Dom::from_ref(&*signal),
     };
-    context.running.borrow_mut().insert(call.0, running);
+    context.running().borrow_mut().insert(call.0, running);
     let options = ToolExecuteCallbackOptions { signal };
     rooted!(&in(cx) let mut value = UndefinedValue());
     let returned = execute.Call__(
@@ -73,7 +77,7 @@ pub(super) fn invoke(
 
 pub(super) fn cancel(cx: &mut CurrentRealm, document: &Document, call: CallId) {
     let running = (document.webmcp().context.get())
-        .and_then(|context| context.running.borrow_mut().remove(&call.0))
+        .and_then(|context| context.running().borrow_mut().remove(&call.0))
         .map(|running| (running.name, running.signal.as_rooted()));
     if let Some((name, signal)) = running {
         signal.signal_abort(cx, HandleValue::undefined());
@@ -95,20 +99,29 @@ struct Finished {
 impl Callback for Finished {
     fn callback(&self, cx: &mut CurrentRealm, value: HandleValue) {
         // A call that was cancelled, or whose document froze, has been answered already.
-        if self.context.running.borrow_mut().remove(&self.call).is_none() {
+        if self
+            .context
+            .running()
+            .borrow_mut()
+            .remove(&self.call)
+            .is_none()
+        {
             return;
         }
         let progress = match self.fulfilled {
             true => values::to_value(cx, value),
             false => values::thrown(cx, value),
         };
-        let (document, call) = (&*self.context.document, CallId(self.call));
+        let (document, call) = (self.context.document(), CallId(self.call));
         if !document.webmcp().submitting.take() {
             return report(document, call, progress);
         }
         // A submitted form starts its navigation in a task, which the broker must hear of first.
         let trusted = Trusted::new(document);
-        (document.global().task_manager().dom_manipulation_task_source())
-            .queue(task!(report_tool_result: move || { report(&trusted.root(), call, progress); }));
+        (document
+            .global()
+            .task_manager()
+            .dom_manipulation_task_source())
+        .queue(task!(report_tool_result: move || { report(&trusted.root(), call, progress); }));
     }
 }

@@ -31,27 +31,33 @@ pub(crate) fn response_arrived(
     response: &Result<FetchMetadata, NetworkError>,
 ) {
     let abandoned = match response {
-        Ok(FetchMetadata::Unfiltered(metadata) | FetchMetadata::Filtered { unsafe_: metadata, .. }) => {
-            metadata.status.in_range(204..=205)
-        },
+        Ok(
+            FetchMetadata::Unfiltered(metadata)
+            | FetchMetadata::Filtered {
+                unsafe_: metadata, ..
+            },
+        ) => metadata.status.in_range(204..=205),
         Err(NetworkError::LoadCancelled) => true,
         Err(error) => {
             LOAD_ERROR.set(Some((pipeline, describe(error))));
             false
-        },
+        }
     };
     if abandoned {
         let frame = link::frame_id(frame);
-        link::send_as(link::document_id(pipeline), ToBrowser::NavigationAbandoned { frame });
+        link::send_as(
+            link::document_id(pipeline),
+            ToBrowser::NavigationAbandoned { frame },
+        );
     }
 }
 
 fn describe(error: &NetworkError) -> String {
     match error {
-        NetworkError::Crash(reason) |
-        NetworkError::HttpError(reason) |
-        NetworkError::ResourceLoadError(reason) |
-        NetworkError::SslValidation(reason, _) => reason.clone(),
+        NetworkError::Crash(reason)
+        | NetworkError::HttpError(reason)
+        | NetworkError::ResourceLoadError(reason)
+        | NetworkError::SslValidation(reason, _) => reason.clone(),
         other => format!("{other:?}"),
     }
 }
@@ -67,15 +73,19 @@ pub(crate) fn created(document: &Document, frame: BrowsingContextId, metadata: &
     // Documents of one origin share an agent cluster, so the parent's choice stands.
     let parent = window.parent_info().and_then(ScriptThread::find_document);
     let parent = parent.filter(|parent| parent.origin().same_origin(&document.origin()));
-    state.origin_keyed.set(match (parent, header("origin-agent-cluster").as_deref()) {
-        (Some(parent), _) if parent.webmcp().origin_keyed.get().is_some() => {
-            parent.webmcp().origin_keyed.get()
-        },
-        (_, Some("?0")) => Some(false),
-        (_, Some("?1")) => Some(true),
-        _ => None,
-    });
-    let load_error = LOAD_ERROR.take().filter(|(failed, _)| *failed == window.pipeline_id());
+    state
+        .origin_keyed
+        .set(match (parent, header("origin-agent-cluster").as_deref()) {
+            (Some(parent), _) if parent.webmcp().origin_keyed.get().is_some() => {
+                parent.webmcp().origin_keyed.get()
+            }
+            (_, Some("?0")) => Some(false),
+            (_, Some("?1")) => Some(true),
+            _ => None,
+        });
+    let load_error = LOAD_ERROR
+        .take()
+        .filter(|(failed, _)| *failed == window.pipeline_id());
     let over_http = matches!(metadata.final_url.scheme(), "http" | "https") && load_error.is_none();
     let info = DocumentInfo {
         tab: TabId(tab_number(window.webview_id())),
@@ -129,12 +139,15 @@ pub(crate) fn gone(document: &Document) {
 fn forget_calls(document: &Document) {
     forms::deactivate(document);
     if let Some(context) = document.webmcp().context.get() {
-        context.running.borrow_mut().0.clear();
+        context.running().borrow_mut().0.clear();
     }
 }
 
 pub(crate) fn url_changed(document: &Document) {
-    link::send(document, ToBrowser::UrlChanged(document.url().into_string()));
+    link::send(
+        document,
+        ToBrowser::UrlChanged(document.url().into_string()),
+    );
 }
 
 /// Script is setting `document.domain`. False if `Origin-Agent-Cluster: ?1` makes that do nothing.
@@ -154,8 +167,15 @@ pub(crate) fn navigation_started(window: &Window) {
 /// An `<iframe>` is about to get a document: its first, empty one, or one that it `loads`.
 pub(crate) fn frame_navigating(iframe: &HTMLIFrameElement, loads: bool) {
     container_changed(iframe);
-    if let Some(frame) = iframe.browsing_context_id().filter(|_| loads).map(link::frame_id) {
-        link::send(&iframe.owner_document(), ToBrowser::NavigationStarted { frame });
+    if let Some(frame) = iframe
+        .browsing_context_id()
+        .filter(|_| loads)
+        .map(link::frame_id)
+    {
+        link::send(
+            &iframe.owner_document(),
+            ToBrowser::NavigationStarted { frame },
+        );
     }
 }
 

@@ -114,9 +114,9 @@ fn receive(early: &Early, tasks: &Sender<MainThreadScriptMsg>, envelope: Envelop
                 early.policy_arrived.notify_all();
             }
             return;
-        },
+        }
         ToDocument::Withdraw(call) => _ = early.withdrawn.lock().insert(call),
-        _ => {},
+        _ => {}
     }
     // The task names no pipeline. One that did would be held while its document is frozen, and run
     // an abandoned call when the user goes back.
@@ -128,7 +128,13 @@ fn receive(early: &Early, tasks: &Sender<MainThreadScriptMsg>, envelope: Envelop
     )));
 }
 
-fn route(cx: &mut JSContext, Envelope { document: id, message }: Envelope<ToDocument>) {
+fn route(
+    cx: &mut JSContext,
+    Envelope {
+        document: id,
+        message,
+    }: Envelope<ToDocument>,
+) {
     let withdrawn = |call| with_link(|link| link.early.withdrawn.lock().remove(&call));
     if matches!(message, ToDocument::Invoke { call, .. } | ToDocument::Withdraw(call) if withdrawn(call))
     {
@@ -144,15 +150,19 @@ fn route(cx: &mut JSContext, Envelope { document: id, message }: Envelope<ToDocu
         ToDocument::Ask { request, .. } => {
             let answer = Answer::Unavailable("the page has gone".into());
             send_as(id, ToBrowser::Answer { request, answer });
-        },
+        }
         // These settle the document's own promises, which should happen if it is restored.
         ToDocument::Registered(_) | ToDocument::Listed { .. } | ToDocument::Executed { .. } => {
             let trusted = Trusted::new(&*document);
-            (document.global().task_manager().dom_manipulation_task_source()).queue(
+            (document
+                .global()
+                .task_manager()
+                .dom_manipulation_task_source())
+            .queue(
                 task!(webmcp_held_message: move |cx| { deliver(cx, &trusted.root(), message); }),
             );
-        },
-        _ => {},
+        }
+        _ => {}
     }
 }
 
@@ -160,21 +170,25 @@ fn deliver(cx: &mut JSContext, document: &Document, message: ToDocument) {
     let mut realm = enter_auto_realm(cx, document.window());
     let cx = &mut realm.current_realm();
     match message {
-        ToDocument::Policy { .. } | ToDocument::Withdraw(_) => {},
+        ToDocument::Policy { .. } | ToDocument::Withdraw(_) => {}
         ToDocument::Registered(id) => registration::registered(cx, document, id),
         ToDocument::ToolChange => super::events::fire_change(cx, document),
         ToDocument::Listed { request, tools } => requests::listed(cx, document, request, tools),
         ToDocument::Executed { request, result } => {
             requests::executed(cx, document, request, result)
-        },
-        ToDocument::Invoke { call, registration, input } => match input {
+        }
+        ToDocument::Invoke {
+            call,
+            registration,
+            input,
+        } => match input {
             Input::Json(input) => execution::invoke(cx, document, call, registration, &input),
             Input::Fill(fill) => forms::invoke(cx, document, call, registration, fill),
         },
         ToDocument::Cancel(call) => {
             execution::cancel(cx, document, call);
             forms::cancel(cx, document, call);
-        },
+        }
         ToDocument::Submit(call) => forms::submit(cx, document, call),
         ToDocument::Ask { request, query } => page::ask(cx, document, request, query),
     }

@@ -30,11 +30,12 @@ pub(crate) use self::state::DocumentState;
 
 /// False under `--no-webmcp`. Documents still report their lifetime, and can be read and operated.
 pub(crate) fn is_enabled() -> bool {
-    static ENABLED: LazyLock<bool> = LazyLock::new(|| std::env::var_os(DISABLED_VARIABLE).is_none());
+    static ENABLED: LazyLock<bool> =
+        LazyLock::new(|| std::env::var_os(DISABLED_VARIABLE).is_none());
     *ENABLED
 }
 
 pub(crate) fn is_valid_name(name: &str) -> bool {
-    (1..=128).contains(&name.len()) &&
-        (name.bytes()).all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte))
+    (1..=128).contains(&name.len())
+        && (name.bytes()).all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte))
 }

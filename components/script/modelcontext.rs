@@ -35,13 +35,13 @@ type ById<T> = DomRefCell<HashMapTracedValues<u64, T, FxBuildHasher>>;
 #[dom_struct]
 pub(crate) struct ModelContext {
     eventtarget: EventTarget,
-    pub(super) document: Dom<Document>,
+    document: Dom<Document>,
     /// By registration.
-    pub(super) tools: ById<ScriptTool>,
+    tools: ById<ScriptTool>,
     /// By call.
-    pub(super) running: ById<Running>,
+    running: ById<Running>,
     /// The promises that wait for the broker, by registration or request.
-    pub(super) pending: ById<TracedPromise>,
+    pending: ById<TracedPromise>,
     /// How many promises given to `waitForToolsUntil` are unsettled.
     unsettled: Cell<usize>,
 }
@@ -59,12 +59,33 @@ impl ModelContext {
         reflect_dom_object_with_cx(Box::new(context), document.window(), cx)
     }
 
+    pub(super) fn document(&self) -> &Document {
+        &self.document
+    }
+
+    pub(super) fn tools(&self) -> &ById<ScriptTool> {
+        &self.tools
+    }
+
+    pub(super) fn running(&self) -> &ById<Running> {
+        &self.running
+    }
+
+    pub(super) fn pending(&self) -> &ById<TracedPromise> {
+        &self.pending
+    }
+
     pub(super) fn check(&self) -> ErrorResult {
         self.document.webmcp().check(&self.document)
     }
 
     /// Keeps `promise` for the broker's answer to `id`, or until `signal` aborts.
-    pub(super) fn await_broker(&self, id: u64, promise: &RootedPromise, signal: Option<&AbortSignal>) {
+    pub(super) fn await_broker(
+        &self,
+        id: u64,
+        promise: &RootedPromise,
+        signal: Option<&AbortSignal>,
+    ) {
         self.pending.borrow_mut().insert(id, promise.to_traced());
         if let Some(signal) = signal {
             let context = Dom::from_ref(self);
@@ -118,7 +139,9 @@ pub(super) fn trustworthy_origins(urls: &[USVString]) -> Fallible<Vec<Origin>> {
         let origin = ServoUrl::parse(url).ok().map(|url| url.origin());
         match origin.filter(|origin| origin.is_tuple() && origin.is_potentially_trustworthy()) {
             Some(origin) => Ok(link::origin(&origin)),
-            None => Err(Error::Security(Some(format!("{url:?} is not a trustworthy origin")))),
+            None => Err(Error::Security(Some(format!(
+                "{url:?} is not a trustworthy origin"
+            )))),
         }
     };
     urls.iter().map(parse).collect()
@@ -132,11 +155,17 @@ impl ModelContextMethods<crate::DomTypeHolder> for ModelContext {
         tool: &ModelContextTool,
         options: &ModelContextRegisterToolOptions,
     ) -> RootedPromise {
-        with_promise(cx, |cx, promise| registration::register(cx, self, tool, options, promise))
+        with_promise(cx, |cx, promise| {
+            registration::register(cx, self, tool, options, promise)
+        })
     }
 
     /// <https://webmachinelearning.github.io/webmcp/#dom-modelcontext-gettools>
-    fn GetTools(&self, cx: &mut CurrentRealm, options: &ModelContextGetToolOptions) -> RootedPromise {
+    fn GetTools(
+        &self,
+        cx: &mut CurrentRealm,
+        options: &ModelContextGetToolOptions,
+    ) -> RootedPromise {
         with_promise(cx, |cx, promise| requests::list(cx, self, options, promise))
     }
 

@@ -36,14 +36,16 @@ pub(crate) fn page_error(global: &GlobalScope, message: &str, location: String) 
 
 /// Looks for the API's old name in a script. A getter that noticed its use would make it exist.
 pub(crate) fn script_compiled(global: &GlobalScope, source: &str) {
-    if memchr::memmem::find(source.as_bytes(), b"navigator.modelContext").is_some() {
+    let mentions = |name: &str| memchr::memmem::find(source.as_bytes(), name.as_bytes()).is_some();
+    if mentions("navigator.modelContext") && !mentions("document.modelContext") {
         report_in(global, Notice::DeprecatedApi);
     }
 }
 
 /// Whether script is opening a window that no click or key asked for. A tool call is neither.
 pub(crate) fn blocks_popup() -> bool {
-    static ALLOWED: LazyLock<bool> = LazyLock::new(|| std::env::var_os(ALLOW_POPUPS_VARIABLE).is_some());
+    static ALLOWED: LazyLock<bool> =
+        LazyLock::new(|| std::env::var_os(ALLOW_POPUPS_VARIABLE).is_some());
     let opener = maybe_entry_global().filter(|_| !*ALLOWED);
     opener.is_some_and(|global| {
         (global.downcast::<Window>()).is_some_and(|window| !window.has_transient_activation())

@@ -9,7 +9,9 @@ use trimtab_protocol::page::Answer;
 use trimtab_protocol::{DocumentId, RequestId, ToBrowser};
 
 use super::{forms, link};
-use crate::dom::bindings::codegen::Bindings::DocumentBinding::{DocumentMethods, DocumentReadyState};
+use crate::dom::bindings::codegen::Bindings::DocumentBinding::{
+    DocumentMethods, DocumentReadyState,
+};
 use crate::dom::bindings::inheritance::Castable;
 use crate::dom::types::{Document, EventTarget};
 use crate::event_loop::script_thread::ScriptThread;
@@ -44,7 +46,13 @@ pub(crate) fn idle(cx: &mut JSContext) {
             }
             forms::flush(cx, &document);
         }
-        link::send_as(id, ToBrowser::Answer { request, answer: Answer::Done });
+        link::send_as(
+            id,
+            ToBrowser::Answer {
+                request,
+                answer: Answer::Done,
+            },
+        );
         false
     });
     WAITING.set(waiting);
@@ -52,19 +60,19 @@ pub(crate) fn idle(cx: &mut JSContext) {
 
 fn is_quiet(document: &Document) -> bool {
     let state = document.webmcp();
-    let awaits_load = document.ReadyState() != DocumentReadyState::Complete &&
-        (document.window().upcast::<EventTarget>()).has_listeners_for(&atom!("load"));
+    let awaits_load = document.ReadyState() != DocumentReadyState::Complete
+        && (document.window().upcast::<EventTarget>()).has_listeners_for(&atom!("load"));
     // Script that awaits one registration before it makes the next.
     let awaits_broker = (state.context.get()).is_some_and(|context| {
-        let (pending, tools) = (context.pending.borrow(), context.tools.borrow());
+        let (pending, tools) = (context.pending().borrow(), context.tools().borrow());
         pending.0.keys().any(|id| tools.0.contains_key(id))
     });
     let fetches_module = (document.module_map().borrow().0.values())
         .any(|status| matches!(status, ModuleStatus::Fetching(_)));
-    state.parsed.get() &&
-        !awaits_load &&
-        !awaits_broker &&
-        !fetches_module &&
-        !document.loader().is_fetching_script() &&
-        !document.timers().has_timeout_under(SHORT_TIMER)
+    state.parsed.get()
+        && !awaits_load
+        && !awaits_broker
+        && !fetches_module
+        && !document.loader().is_fetching_script()
+        && !document.timers().has_timeout_under(SHORT_TIMER)
 }

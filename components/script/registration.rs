@@ -38,11 +38,14 @@ pub(super) fn register(
     let name = tool.name.to_string();
     try_register(cx, context, &name, tool, options, promise).inspect_err(|error| {
         let name = name.chars().take(200).collect::<String>();
-        let notice = match context.document.webmcp().is_taken(&name) {
+        let notice = match context.document().webmcp().is_taken(&name) {
             true => Notice::NameClash { name },
-            false => Notice::Refused { name, reason: values::reason(error) },
+            false => Notice::Refused {
+                name,
+                reason: values::reason(error),
+            },
         };
-        notices::report(&context.document, notice);
+        notices::report(context.document(), notice);
     })
 }
 
@@ -54,7 +57,7 @@ fn try_register(
     options: &ModelContextRegisterToolOptions,
     promise: &RootedPromise,
 ) -> ErrorResult {
-    let (document, state) = (&*context.document, context.document.webmcp());
+    let (document, state) = (context.document(), context.document().webmcp());
     let invalid = |reason: String| Err(Error::InvalidState(Some(reason)));
     let check_name_is_free = || {
         context.check()?;
@@ -66,7 +69,9 @@ fn try_register(
 
     check_name_is_free()?;
     if !is_valid_name(name) {
-        return invalid("A tool's name is 1 to 128 of A-Z, a-z, 0-9, \"_\", \"-\" and \".\"".into());
+        return invalid(
+            "A tool's name is 1 to 128 of A-Z, a-z, 0-9, \"_\", \"-\" and \".\"".into(),
+        );
     }
     if tool.description.is_empty() {
         return invalid("A tool's description cannot be empty".into());
@@ -92,17 +97,29 @@ fn try_register(
     }
     let exposed_to = trustworthy_origins(&options.exposedTo)?;
     let Some(registration) = state.claim(name) else {
-        return Err(over_limit(format!("A document may have at most {MAX_TOOLS} tools")));
+        return Err(over_limit(format!(
+            "A document may have at most {MAX_TOOLS} tools"
+        )));
     };
 
     let script_tool = ScriptTool {
         name: name.into(),
         execute: tool.execute.clone(),
     };
-    context.tools.borrow_mut().insert(registration.0, script_tool);
+    context
+        .tools()
+        .borrow_mut()
+        .insert(registration.0, script_tool);
     context.await_broker(registration.0, promise, signal);
     let definition = Box::new(definition);
-    link::send(document, ToBrowser::Register { registration, definition, exposed_to });
+    link::send(
+        document,
+        ToBrowser::Register {
+            registration,
+            definition,
+            exposed_to,
+        },
+    );
     Ok(())
 }
 
@@ -117,7 +134,9 @@ fn schema(
     rooted!(&in(cx) let value = ObjectValue(object.get()));
     let text = values::json_text(cx, value.handle(), member, MAX_SCHEMA_BYTES)?;
     if depth(&text) > MAX_SCHEMA_DEPTH {
-        return Err(over_limit(format!("{member} is over the limit of {MAX_SCHEMA_DEPTH} levels")));
+        return Err(over_limit(format!(
+            "{member} is over the limit of {MAX_SCHEMA_DEPTH} levels"
+        )));
     }
     Ok(Some(text))
 }
@@ -132,7 +151,7 @@ fn depth(json: &str) -> usize {
             b'"' => in_string = !in_string,
             b'{' | b'[' if !in_string => level += 1,
             b'}' | b']' if !in_string => level -= 1,
-            _ => {},
+            _ => {}
         }
         deepest = deepest.max(level);
     }
@@ -153,9 +172,12 @@ pub(super) fn registered(cx: &mut JSContext, document: &Document, id: Registrati
 
 /// False if `id` is not one of the context's registrations.
 pub(super) fn unregister(context: &ModelContext, id: u64) -> bool {
-    let tool = context.tools.borrow_mut().remove(&id);
+    let tool = context.tools().borrow_mut().remove(&id);
     if let Some(tool) = &tool {
-        context.document.webmcp().release(&context.document, &tool.name);
+        context
+            .document()
+            .webmcp()
+            .release(context.document(), &tool.name);
     }
     tool.is_some()
 }

@@ -32,13 +32,26 @@ pub(super) fn list(
     context.check()?;
     let from_origins = trustworthy_origins(&options.fromOrigins)?;
     let request = begin(cx, context, promise, None);
-    link::send(&context.document, ToBrowser::List { request, from_origins });
+    link::send(
+        context.document(),
+        ToBrowser::List {
+            request,
+            from_origins,
+        },
+    );
     Ok(())
 }
 
-pub(super) fn listed(cx: &mut JSContext, document: &Document, request: RequestId, tools: Vec<ListedTool>) {
+pub(super) fn listed(
+    cx: &mut JSContext,
+    document: &Document,
+    request: RequestId,
+    tools: Vec<ListedTool>,
+) {
     if let Some(promise) = take_promise(cx, document, request) {
-        let tools = tools.into_iter().filter_map(|tool| Tool::new(cx, document.window(), tool));
+        let tools = tools
+            .into_iter()
+            .filter_map(|tool| Tool::new(cx, document.window(), tool));
         let tools: Vec<_> = tools.collect();
         promise.resolve_native(cx, &tools);
     }
@@ -55,13 +68,17 @@ pub(super) fn execute(
     let (target, owner) = target(cx, tool)?;
     if !input.is_object() && !input.is_undefined() {
         if input.is_string() {
-            notices::report(&context.document, Notice::JsonTextInput);
+            notices::report(context.document(), Notice::JsonTextInput);
         }
-        return Err(Error::Type(c"A tool's input is an object, not JSON text or a primitive".into()));
+        return Err(Error::Type(
+            c"A tool's input is an object, not JSON text or a primitive".into(),
+        ));
     }
     context.check()?;
     let target = target.ok_or_else(|| {
-        Error::NotSupported(Some("A tool with an opaque or invalid origin cannot be run".into()))
+        Error::NotSupported(Some(
+            "A tool with an opaque or invalid origin cannot be run".into(),
+        ))
     })?;
     let input = match input.is_undefined() {
         true => "{}".into(),
@@ -70,17 +87,29 @@ pub(super) fn execute(
     // The input's `toJSON` may have removed either frame.
     context.check()?;
     if owner.is_browsing_context_discarded() {
-        return Err(Error::InvalidState(Some("The tool's frame has been removed".into())));
+        return Err(Error::InvalidState(Some(
+            "The tool's frame has been removed".into(),
+        )));
     }
     if !reject_if_aborted(cx, promise, signal) {
         let request = begin(cx, context, promise, signal);
-        link::send(&context.document, ToBrowser::Execute { request, target, input });
+        link::send(
+            context.document(),
+            ToBrowser::Execute {
+                request,
+                target,
+                input,
+            },
+        );
     }
     Ok(())
 }
 
 /// What `tool` names, unless its origin is opaque, and its frame.
-fn target(cx: &mut JSContext, tool: HandleValue) -> Fallible<(Option<Target>, DomRoot<WindowProxy>)> {
+fn target(
+    cx: &mut JSContext,
+    tool: HandleValue,
+) -> Fallible<(Option<Target>, DomRoot<WindowProxy>)> {
     if let Ok(tool) = root_from_handlevalue::<Tool>(cx, tool) {
         return Ok((tool.target(), tool.frame()));
     }
@@ -89,12 +118,15 @@ fn target(cx: &mut JSContext, tool: HandleValue) -> Fallible<(Option<Target>, Do
         Ok(ConversionResult::Failure(reason)) => return Err(Error::Type(reason.into_owned())),
         Err(()) => return Err(Error::JSFailed),
     };
-    let origin = ServoUrl::parse(&copy.origin.0).ok().map(|url| link::origin(&url.origin()));
-    let target = (origin.filter(|origin| matches!(origin, Origin::Tuple(_)))).map(|origin| Target::Named {
-        frame: link::frame_id(copy.window.browsing_context_id()),
-        origin,
-        name: copy.name.to_string(),
-    });
+    let origin = ServoUrl::parse(&copy.origin.0)
+        .ok()
+        .map(|url| link::origin(&url.origin()));
+    let target =
+        (origin.filter(|origin| matches!(origin, Origin::Tuple(_)))).map(|origin| Target::Named {
+            frame: link::frame_id(copy.window.browsing_context_id()),
+            origin,
+            name: copy.name.to_string(),
+        });
     Ok((target, DomRoot::from_ref(&*copy.window)))
 }
 
@@ -133,7 +165,7 @@ fn begin(
     for document in ScriptThread::all_documents() {
         forms::flush(cx, &document);
     }
-    let request = context.document.webmcp().next_id();
+    let request = context.document().webmcp().next_id();
     context.await_broker(request, promise, signal);
     RequestId(request)
 }

@@ -58,7 +58,9 @@ impl DocumentState {
     /// The checks that every method of `ModelContext` starts with.
     pub(super) fn check(&self, document: &Document) -> ErrorResult {
         if !self.is_active(document) {
-            return Err(Error::InvalidState(Some("The document is not fully active".into())));
+            return Err(Error::InvalidState(Some(
+                "The document is not fully active".into(),
+            )));
         }
         if !self.id().is_some_and(link::policy) {
             return Err(Error::NotAllowed(Some(
@@ -78,10 +80,10 @@ impl DocumentState {
 
     /// Whether the document may have tools.
     pub(crate) fn allowed(&self, document: &Document) -> bool {
-        super::is_enabled() &&
-            self.id().is_some_and(link::policy) &&
-            document.window().as_global_scope().is_secure_context() &&
-            self.is_isolated(document)
+        super::is_enabled()
+            && self.id().is_some_and(link::policy)
+            && document.window().as_global_scope().is_secure_context()
+            && self.is_isolated(document)
     }
 
     fn is_isolated(&self, document: &Document) -> bool {

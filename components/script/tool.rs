@@ -31,7 +31,11 @@ pub(crate) struct Tool {
 }
 
 impl Tool {
-    pub(super) fn new(cx: &mut JSContext, window: &Window, mut listed: ListedTool) -> Option<DomRoot<Self>> {
+    pub(super) fn new(
+        cx: &mut JSContext,
+        window: &Window,
+        mut listed: ListedTool,
+    ) -> Option<DomRoot<Self>> {
         let frame = window_proxy(cx, window, &listed.frames)?;
         let definition = &mut listed.definition;
         let texts = [
@@ -61,8 +65,10 @@ impl Tool {
 
     /// The registration, unless its origin is opaque.
     pub(super) fn target(&self) -> Option<Target> {
-        matches!(self.listed.origin, Origin::Tuple(_))
-            .then_some(Target::Registration(self.listed.document, self.listed.registration))
+        matches!(self.listed.origin, Origin::Tuple(_)).then_some(Target::Registration(
+            self.listed.document,
+            self.listed.registration,
+        ))
     }
 
     pub(super) fn frame(&self) -> DomRoot<WindowProxy> {
@@ -71,7 +77,11 @@ impl Tool {
 }
 
 /// The last frame's window, with stand-ins for those on the way that are in another script thread.
-fn window_proxy(cx: &mut JSContext, window: &Window, frames: &[FrameId]) -> Option<DomRoot<WindowProxy>> {
+fn window_proxy(
+    cx: &mut JSContext,
+    window: &Window,
+    frames: &[FrameId],
+) -> Option<DomRoot<WindowProxy>> {
     let proxies = ScriptThread::window_proxies();
     let mut parent: Option<DomRoot<WindowProxy>> = None;
     for frame in frames {
@@ -79,8 +89,15 @@ fn window_proxy(cx: &mut JSContext, window: &Window, frames: &[FrameId]) -> Opti
         let proxy = proxies.find_window_proxy(id).unwrap_or_else(|| {
             let creator = CreatorBrowsingContextInfo::from(parent.as_deref(), None);
             let (global, tab) = (window.as_global_scope(), window.webview_id());
-            let proxy =
-                WindowProxy::new_dissimilar_origin(cx, global, id, tab, parent.as_deref(), None, creator);
+            let proxy = WindowProxy::new_dissimilar_origin(
+                cx,
+                global,
+                id,
+                tab,
+                parent.as_deref(),
+                None,
+                creator,
+            );
             proxies.insert(id, &proxy);
             proxy
         });
@@ -126,7 +143,10 @@ impl ToolMethods<crate::DomTypeHolder> for Tool {
         let owner = link::servo_id(self.listed.document.0)?;
         let is_active = match ScriptThread::find_document(owner) {
             Some(document) => document.webmcp().is_active(&document),
-            None => self.frame.currently_active().is_none_or(|shown| shown == owner),
+            None => self
+                .frame
+                .currently_active()
+                .is_none_or(|shown| shown == owner),
         };
         (is_active && !self.frame.is_browsing_context_discarded()).then(|| self.frame())
     }

@@ -1,3 +1,8 @@
 //! <https://webmachinelearning.github.io/webmcp/#toolactivatedevent>
 
-super::events::tool_event!(ToolActivatedEvent, ToolActivatedEventBinding, ToolActivatedEventMethods, ToolActivatedEventInit);
+super::events::tool_event!(
+    ToolActivatedEvent,
+    ToolActivatedEventBinding,
+    ToolActivatedEventMethods,
+    ToolActivatedEventInit
+);

@@ -1,3 +1,8 @@
 //! <https://webmachinelearning.github.io/webmcp/#toolcancelevent>
 
-super::events::tool_event!(ToolCancelEvent, ToolCancelEventBinding, ToolCancelEventMethods, ToolCancelEventInit);
+super::events::tool_event!(
+    ToolCancelEvent,
+    ToolCancelEventBinding,
+    ToolCancelEventMethods,
+    ToolCancelEventInit
+);

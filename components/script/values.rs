@@ -48,11 +48,18 @@ fn stringify(cx: &mut JSContext, value: HandleValue) -> Fallible<Option<String>>
 }
 
 /// The JSON text of `what`, in at most `limit` bytes.
-pub(super) fn json_text(cx: &mut JSContext, value: HandleValue, what: &str, limit: usize) -> Fallible<String> {
+pub(super) fn json_text(
+    cx: &mut JSContext,
+    value: HandleValue,
+    what: &str,
+    limit: usize,
+) -> Fallible<String> {
     match stringify(cx, value)? {
         Some(text) if text.len() <= limit => Ok(text),
         Some(_) => Err(over_limit(too_large(what, limit))),
-        None => Err(Error::Type(CString::new(format!("{what} has no JSON form")).unwrap_or_default())),
+        None => Err(Error::Type(
+            CString::new(format!("{what} has no JSON form")).unwrap_or_default(),
+        )),
     }
 }
 
@@ -90,7 +97,12 @@ fn string(cx: &mut JSContext, value: HandleValue) -> Option<String> {
 }
 
 /// Reads a property that script may have made throw, in which case it is undefined.
-pub(super) fn property(cx: &mut JSContext, owner: HandleValue, name: &CStr, value: MutableHandleValue) {
+pub(super) fn property(
+    cx: &mut JSContext,
+    owner: HandleValue,
+    name: &CStr,
+    value: MutableHandleValue,
+) {
     if owner.is_object() {
         rooted!(&in(cx) let owner = owner.to_object());
         let _ = get_property_jsval(cx, owner.handle(), name, value);
@@ -117,14 +129,14 @@ pub(crate) fn to_value(cx: &mut JSContext, value: HandleValue) -> Progress {
     match converted {
         Ok(Some(Value::String(text) | Value::Json(text))) if text.len() > MAX_VALUE_BYTES => {
             Progress::Undeliverable(too_large("the result", MAX_VALUE_BYTES))
-        },
+        }
         Ok(value) => Progress::Returned(value.unwrap_or(Value::Undefined)),
         Err(_) => {
             rooted!(&in(cx) let mut exception = UndefinedValue());
             take_exception(cx, exception.handle_mut());
             let cause = message(cx, exception.handle());
             Progress::Undeliverable(format!("the result has no JSON form: {cause}"))
-        },
+        }
     }
 }
 
@@ -158,9 +170,9 @@ pub(super) fn shorten(mut text: String) -> String {
 /// Why one of our checks failed.
 pub(super) fn reason(error: &Error) -> String {
     match error {
-        Error::InvalidState(Some(reason)) |
-        Error::NotAllowed(Some(reason)) |
-        Error::Security(Some(reason)) => reason.clone(),
+        Error::InvalidState(Some(reason))
+        | Error::NotAllowed(Some(reason))
+        | Error::Security(Some(reason)) => reason.clone(),
         Error::Range(reason) | Error::Type(reason) => reason.to_string_lossy().into_owned(),
         _ => "A schema could not be turned into JSON".into(),
     }

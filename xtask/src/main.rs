@@ -5,6 +5,7 @@ mod build;
 mod files;
 mod fork;
 mod licences;
+mod lint;
 mod package;
 mod shell;
 mod system;
@@ -33,7 +34,7 @@ enum Verb {
     Test,
     /// Build, and print the binary's path
     Build,
-    /// Type-check and lint browser/
+    /// Type-check and lint browser/ and our files in the engine
     Check,
     /// Put the engine's patched crates in browser/engine, to edit
     Unpack,
@@ -94,7 +95,7 @@ fn run(verb: Verb, project: &Project) -> Result<()> {
         }
         Verb::Test => test::test(project),
         Verb::Build => build::build(project).map(|browser| println!("{}", browser.display())),
-        Verb::Check => build::Tree::prepare(project)?.lint(build::BROWSER),
+        Verb::Check => lint::browser(&build::Tree::prepare(project)?),
         Verb::Unpack => fork::unpack(project).map(drop),
         Verb::Patches => fork::save(project),
         Verb::Bench { arguments } => bench::bench(project, &arguments),

@@ -6,22 +6,15 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::build::{BROWSER, MODEL, Tree};
+use crate::build::{MODEL, Tree};
 use crate::shell::{Run, cargo};
-use crate::{Project, files, system};
+use crate::{Project, files, lint, system};
 
 pub fn test(project: &Project) -> Result<()> {
     system::ensure(&[system::TO_BUILD, system::TO_RUN, system::TO_TEST].concat())?;
     install_test_tools(&project.root)?;
 
-    cargo(&project.root)
-        .args(["fmt", "--check", "--all"])
-        .run()?;
-    for program in [BROWSER, MODEL] {
-        cargo(&project.root.join(program.folder))
-            .args(["fmt", "--check"])
-            .run()?;
-    }
+    lint::format(project)?;
     npm(&project.root).args(["run", "lint"]).run()?;
     let lint = [
         "clippy",
@@ -35,7 +28,7 @@ pub fn test(project: &Project) -> Result<()> {
 
     let tree = Tree::prepare(project)?;
     let browser = tree.build_all()?;
-    tree.lint(BROWSER)?;
+    lint::browser(&tree)?;
     tree.lint(MODEL)?;
     tree.run(MODEL, &["test", "--release"])?;
     drop(tree);

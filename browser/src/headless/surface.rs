@@ -33,7 +33,14 @@ impl RenderingContext for Surface {
         // OpenGL counts rows from the bottom.
         let bottom = self.size.get().height as i32 - area.max.y;
         self.gl.bind_framebuffer(gl::READ_FRAMEBUFFER, 0);
-        let pixels = (self.gl).read_pixels(area.min.x, bottom, width, height, gl::RGBA, gl::UNSIGNED_BYTE);
+        let pixels = (self.gl).read_pixels(
+            area.min.x,
+            bottom,
+            width,
+            height,
+            gl::RGBA,
+            gl::UNSIGNED_BYTE,
+        );
         let mut image = RgbaImage::from_raw(width as u32, height as u32, pixels)?;
         imageops::flip_vertical_in_place(&mut image);
         Some(image)

@@ -37,8 +37,8 @@ pub(crate) fn announce(
             LoadOrigin::Constellation | LoadOrigin::WebDriver => None,
         },
         retry_of: retried.map(|creator| creator.id),
-        inherits_origin: load.js_eval_result.is_some() ||
-            matches!(load.url.as_str(), "about:blank" | "about:srcdoc"),
+        inherits_origin: load.js_eval_result.is_some()
+            || matches!(load.url.as_str(), "about:blank" | "about:srcdoc"),
         first_in_tab: !contexts.contains_key(&new.browsing_context_id),
         may_download: !(load.creation_sandboxing_flag_set)
             .contains(SandboxingFlagSet::SANDBOXED_DOWNLOADS_BROWSING_CONTEXT_FLAG),

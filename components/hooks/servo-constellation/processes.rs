@@ -20,8 +20,17 @@ use crate::process_manager::Process;
 
 /// All that a content process gets of the environment, which may hold model keys.
 const VARIABLES: &[&str] = &[
-    "FONTCONFIG_FILE", "HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "RUST_BACKTRACE", "RUST_LOG",
-    "TRIMTAB_ALLOW_POPUPS", "TRIMTAB_SELF_CHECK", "TZ", "XDG_DATA_HOME",
+    "FONTCONFIG_FILE",
+    "HOME",
+    "LANG",
+    "LC_ALL",
+    "LD_LIBRARY_PATH",
+    "RUST_BACKTRACE",
+    "RUST_LOG",
+    "TRIMTAB_ALLOW_POPUPS",
+    "TRIMTAB_SELF_CHECK",
+    "TZ",
+    "XDG_DATA_HOME",
 ];
 /// How long after one process is taken the next is started. By then the page that took it has
 /// loaded, or a short command has ended.
@@ -106,7 +115,11 @@ pub(crate) fn spawn(content: UnprivilegedContent) -> Result<Process, IpcError> {
 }
 
 pub(crate) fn serves(event_loop: ScriptEventLoopId, tab: WebViewId) {
-    if let Some(process) = RUNNING.lock().iter_mut().find(|it| it.event_loop == event_loop) {
+    if let Some(process) = RUNNING
+        .lock()
+        .iter_mut()
+        .find(|it| it.event_loop == event_loop)
+    {
         process.tabs.insert(tab);
     }
 }
@@ -114,14 +127,20 @@ pub(crate) fn serves(event_loop: ScriptEventLoopId, tab: WebViewId) {
 /// A process has ended, or has dropped its lifeline and is ended here. Gives its event loop.
 pub(crate) fn ended(pid: u32) -> Option<ScriptEventLoopId> {
     let mut running = RUNNING.lock();
-    let process = running.extract_if(.., |process| process.pid == pid).next()?;
+    let process = running
+        .extract_if(.., |process| process.pid == pid)
+        .next()?;
     process.kill();
     Some(process.event_loop)
 }
 
 /// Kills the tab's processes. The tab then shows the crash page.
 pub fn kill_tab(tab: WebViewId) {
-    (RUNNING.lock().iter().filter(|process| process.tabs.contains(&tab))).for_each(Running::kill);
+    (RUNNING
+        .lock()
+        .iter()
+        .filter(|process| process.tabs.contains(&tab)))
+    .for_each(Running::kill);
 }
 
 /// Kills what a tab that closed a while ago has left running, as a page in an endless loop would.

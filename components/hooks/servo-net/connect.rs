@@ -70,20 +70,26 @@ pub(crate) async fn connect(host: &str, port: u16) -> io::Result<TcpStream> {
         };
         first_error.get_or_insert(error);
     }
-    Err(io::Error::other(match first_error.map(|error| error.kind()) {
-        Some(io::ErrorKind::ConnectionRefused) => {
-            format!("{host}:{port} refused the connection. Is the server running?")
-        },
-        Some(kind) => format!("{host}:{port} could not be reached: {kind}."),
-        None => format!(
-            "{host}:{port} is a loopback or private address, which this browser's pages may not \
+    Err(io::Error::other(
+        match first_error.map(|error| error.kind()) {
+            Some(io::ErrorKind::ConnectionRefused) => {
+                format!("{host}:{port} refused the connection. Is the server running?")
+            }
+            Some(kind) => format!("{host}:{port} could not be reached: {kind}."),
+            None => format!(
+                "{host}:{port} is a loopback or private address, which this browser's pages may not \
              reach unless it is named with --allow."
-        ),
-    }))
+            ),
+        },
+    ))
 }
 
 pub(crate) async fn connect_directly(target: Uri) -> Result<TokioIo<TcpStream>, ConnectionError> {
-    let usual_port = if target.scheme_str() == Some("https") { 443 } else { 80 };
+    let usual_port = if target.scheme_str() == Some("https") {
+        443
+    } else {
+        80
+    };
     let port = target.port_u16().unwrap_or(usual_port);
     match connect(target.host().unwrap_or_default(), port).await {
         Ok(stream) => Ok(TokioIo::new(stream)),
@@ -102,14 +108,14 @@ pub(crate) fn explain(
         (Some(ConnectionError::HttpError(sentence)), _) => sentence.clone(),
         (Some(ConnectionError::ProxyError(why)), _) => {
             format!("The proxy set in the environment did not reach {host}: {why}.")
-        },
+        }
         (_, Some(rustls::Error::InvalidCertificate(fault))) => {
             let certificate = certificate.map(|der| der.to_vec()).unwrap_or_default();
             return NetworkError::SslValidation(tls::describe(host, fault), certificate);
-        },
+        }
         (_, Some(rustls::Error::InvalidMessage(_))) => {
             format!("{host} does not speak HTTPS on this port. Try http:// instead.")
-        },
+        }
         (_, Some(_)) => format!("No secure connection could be made to {host}: {cause}."),
         _ => format!("{host} did not send a valid response: {cause}."),
     })

@@ -25,7 +25,9 @@ const MAX_COOKIE_BYTES: usize = 4096;
 enum Context {
     SameSite,
     /// Another site sends the whole tab here.
-    Arrival { safe_method: bool },
+    Arrival {
+        safe_method: bool,
+    },
     CrossSite,
 }
 
@@ -44,15 +46,19 @@ impl Context {
                 None => {
                     let safe_method = request.method.is_safe();
                     return Self::Arrival { safe_method };
-                },
+                }
             }
         } else {
             // A sandboxed document's origin is opaque, so it is foreign to its own site.
             let client = request.client.as_ref().map(|client| &client.origin);
-            frame.site().is_some_and(near) &&
-                matches!(client.unwrap_or(&request.origin), Origin::Origin(origin) if near(origin))
+            frame.site().is_some_and(near)
+                && matches!(client.unwrap_or(&request.origin), Origin::Origin(origin) if near(origin))
         };
-        if same_site { Self::SameSite } else { Self::CrossSite }
+        if same_site {
+            Self::SameSite
+        } else {
+            Self::CrossSite
+        }
     }
 
     /// `None` if the process has no document of the URL's origin.
@@ -117,9 +123,9 @@ pub(crate) fn attach_cookies(request: &mut Request, state: &HttpState) {
         _ => request.headers.remove(COOKIE),
     };
     // Servers that guard against other sites read this beside the cookies.
-    if request.mode == RequestMode::Navigate &&
-        frames::get(request.pipeline_id).is_some_and(|frame| frame.initiator.is_none()) &&
-        let Some(site) = request.headers.get_mut("sec-fetch-site")
+    if request.mode == RequestMode::Navigate
+        && frames::get(request.pipeline_id).is_some_and(|frame| frame.initiator.is_none())
+        && let Some(site) = request.headers.get_mut("sec-fetch-site")
     {
         *site = HeaderValue::from_static("none");
     }
@@ -172,7 +178,9 @@ pub(super) fn write_for_script(
 pub fn import_cookie(url: url::Url, set_cookie: &str) -> Option<(ServoUrl, ServoCookie)> {
     let url = ServoUrl::from_url(url);
     let cookie = ServoCookie::from_cookie_string(set_cookie, &url, CookieSource::HTTP)?;
-    Context::SameSite.may_write(&cookie.cookie).then_some((url, cookie))
+    Context::SameSite
+        .may_write(&cookie.cookie)
+        .then_some((url, cookie))
 }
 
 pub(super) fn add_imported(state: &HttpState) {

@@ -20,7 +20,14 @@ use crate::async_runtime::spawn_task;
 use crate::fetch::methods::{Data, DoneChannel};
 
 /// Text that is meant for another program.
-const SAVED_TEXT: [&str; 6] = ["calendar", "csv", "rtf", "tab-separated-values", "vcard", "x-vcard"];
+const SAVED_TEXT: [&str; 6] = [
+    "calendar",
+    "csv",
+    "rtf",
+    "tab-separated-values",
+    "vcard",
+    "x-vcard",
+];
 
 pub struct Download {
     pub url: url::Url,
@@ -54,8 +61,8 @@ pub(crate) fn is_download(request: &Request, response: &Response) -> bool {
     }
     let disposition = disposition(response);
     let kind = disposition.split(';').next().unwrap_or_default();
-    kind.trim().eq_ignore_ascii_case("attachment") ||
-        extract_mime_type_as_mime(&response.headers).is_some_and(|kind| !can_show(&kind))
+    kind.trim().eq_ignore_ascii_case("attachment")
+        || extract_mime_type_as_mime(&response.headers).is_some_and(|kind| !can_show(&kind))
 }
 
 fn can_show(kind: &Mime) -> bool {
@@ -81,8 +88,8 @@ pub(crate) fn divert(
 ) -> Response {
     let media_type = extract_mime_type_as_mime(&response.headers);
     let media_type = media_type.as_ref().map_or("", Mime::essence_str);
-    if let Some(save) = SAVER.get() &&
-        frames::get(request.pipeline_id).is_some_and(|frame| frame.may_download)
+    if let Some(save) = SAVER.get()
+        && frames::get(request.pipeline_id).is_some_and(|frame| frame.may_download)
     {
         let size = response.headers.typed_get().map(|ContentLength(size)| size);
         spawn_task(save(Download {
@@ -99,7 +106,11 @@ pub(crate) fn divert(
 
 /// [`divert`]s a download that does not stream from the network: a blob, a `data:` URL, a cached
 /// response, or the failure of a link's download.
-pub(super) fn divert_held(request: &Request, response: Response, body: &mut DoneChannel) -> Response {
+pub(super) fn divert_held(
+    request: &Request,
+    response: Response,
+    body: &mut DoneChannel,
+) -> Response {
     let actual = response.actual_response();
     let failed = response.is_network_error() || actual.status.in_range(400..=599);
     if failed && request.initiator == Initiator::Download {
@@ -108,7 +119,11 @@ pub(super) fn divert_held(request: &Request, response: Response, body: &mut Done
             Some(error) => format!("{error:?}"),
             None => format!("HTTP {}", actual.status.raw_code()),
         };
-        return divert(request, actual, stream::iter([Err(io::Error::other(reason))]));
+        return divert(
+            request,
+            actual,
+            stream::iter([Err(io::Error::other(reason))]),
+        );
     }
     if failed || !is_download(request, actual) || request.current_url().scheme() == "file" {
         return response;

@@ -74,8 +74,8 @@ impl Frame {
 
     /// Whether the document, or one that contains it, came over HTTPS.
     pub fn https(&self) -> bool {
-        self.origin.as_ref().is_some_and(is_https) ||
-            self.parent.as_ref().is_some_and(|parent| parent.https)
+        self.origin.as_ref().is_some_and(is_https)
+            || self.parent.as_ref().is_some_and(|parent| parent.https)
     }
 
     fn has(&self, origin: &ImmutableOrigin) -> bool {
@@ -141,8 +141,8 @@ pub fn frame_closed(id: PipelineId) {
     set_frame_active(id, false);
     let mut frames = FRAMES.lock();
     frames.closed.push_back(id);
-    if frames.closed.len() > LINGERING &&
-        let Some(oldest) = frames.closed.pop_front()
+    if frames.closed.len() > LINGERING
+        && let Some(oldest) = frames.closed.pop_front()
     {
         frames.all.remove(&oldest);
     }

@@ -66,39 +66,39 @@ impl Gateway {
         let Some(&process) = self.processes.get(&channel) else {
             self.unsaved |= matches!(
                 message,
-                DeleteCookies(..) |
-                    DeleteCookiesForSites(..) |
-                    DeleteSessionCookies(_) |
-                    EmbedderClearCookies(_) |
-                    EmbedderClearSessionCookies(_)
+                DeleteCookies(..)
+                    | DeleteCookiesForSites(..)
+                    | DeleteSessionCookies(_)
+                    | EmbedderClearCookies(_)
+                    | EmbedderClearSessionCookies(_)
             );
             return Some(message);
         };
         match message {
             Fetch(ref mut request, _) | FetchRedirect(ref mut request, ..) => {
                 attribute(request, process)
-            },
+            }
             GetCookieStringForUrl(url, reply, _) => {
                 reply.send_or_ignore(cookies::read_for_script(&self.state, process, &url));
                 return None;
-            },
+            }
             SetCookiesForUrl(url, new, _) => {
                 let new = new.into_iter().map(|cookie| cookie.into_inner());
                 cookies::write_for_script(&self.state, process, &url, new);
                 return None;
-            },
-            Cancel(_) |
-            GetHistoryState(..) |
-            SetHistoryState(..) |
-            RemoveHistoryStates(_) |
-            ToFileManager(_) |
-            TotalSizeOfInFlightKeepAliveRecords(..) => {},
+            }
+            Cancel(_)
+            | GetHistoryState(..)
+            | SetHistoryState(..)
+            | RemoveHistoryStates(_)
+            | ToFileManager(_)
+            | TotalSizeOfInFlightKeepAliveRecords(..) => {}
             GetCookiesForUrl(..) | SetCookieForUrl(..) | DeleteCookie(..) | DeleteCookies(..)
-                if settings().webdriver => {},
+                if settings().webdriver => {}
             _ => {
                 warn!("Refused a message that no content process may send");
                 return None;
-            },
+            }
         }
         Some(message)
     }

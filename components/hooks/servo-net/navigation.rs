@@ -23,8 +23,8 @@ pub(super) fn failure(reason: impl Into<String>) -> Response {
 
 /// A response that leaves the page where it is. A new tab has none to stay on, so it is told why.
 pub(super) fn stay(request: &Request, reason: &str) -> Response {
-    if frames::get(request.pipeline_id).is_some_and(|frame| frame.first_in_tab) &&
-        request.mode == RequestMode::Navigate
+    if frames::get(request.pipeline_id).is_some_and(|frame| frame.first_in_tab)
+        && request.mode == RequestMode::Navigate
     {
         return failure(reason);
     }
@@ -41,17 +41,19 @@ pub(crate) fn refusal(request: &Request) -> Option<Response> {
         return None;
     }
     let frame = frames::get(request.pipeline_id);
-    let navigation = frame.as_ref().filter(|_| request.mode == RequestMode::Navigate);
+    let navigation = frame
+        .as_ref()
+        .filter(|_| request.mode == RequestMode::Navigate);
     let whole_tab = navigation.is_some_and(|frame| frame.parent.is_none());
     let by_user = navigation.is_some_and(|frame| frame.initiator.is_none());
     let reason = match url.scheme() {
         "file" if !frame.as_ref().is_some_and(|frame| frame.local) => {
             "A web page may not open a file on this computer."
-        },
+        }
         // The address bar could not say whose page that is.
         "data" if whole_tab && !by_user && !request.reload_navigation => {
             "A web page may not open a data: URL in a tab."
-        },
+        }
         "about" if url.path() != "blank" && !by_user => "A web page may not open this address.",
         // The engine's way to make an exception for a certificate.
         "chrome" => "Trimtab has no such page.",
@@ -76,16 +78,16 @@ pub(crate) fn answer(request: &Request, response: Response, body: &mut DoneChann
             if request.redirect_count >= MAX_REDIRECTS {
                 return failure("The site keeps redirecting, and never arrives at a page.");
             }
-        },
+        }
         Some(_) => return failure("The site redirects to an address that is not on the web."),
         None if actual.status.in_range(204..=205) => {
             *body = None;
             return stay(request, "The site answered, but sent no page.");
-        },
+        }
         None => {
             show_text_as_text(&mut actual.headers);
             frames::commit(request.pipeline_id, request.current_url().origin());
-        },
+        }
     }
     response
 }
@@ -103,12 +105,18 @@ fn show_text_as_text(headers: &mut HeaderMap) {
 
 /// Keeps what the user typed at an HTTP authentication prompt, in memory, for that origin's later
 /// requests. The engine would put it in the page's URL, where the page and agents could read it.
-pub(crate) fn remember_password(request: &Request, typed: AuthenticationResponse, state: &HttpState) {
+pub(crate) fn remember_password(
+    request: &Request,
+    typed: AuthenticationResponse,
+    state: &HttpState,
+) {
     let origin = request.current_url().origin();
     let entry = AuthCacheEntry {
         user_name: typed.username,
         password: typed.password,
     };
     let mut cache = state.auth_cache.write();
-    cache.entries.insert(origin.ascii_serialization().into(), entry);
+    cache
+        .entries
+        .insert(origin.ascii_serialization().into(), entry);
 }

@@ -45,7 +45,7 @@ impl Probe {
             match messages.recv().ok()? {
                 FetchResponseMsg::ProcessResponseChunk(_, chunk) => body.extend(chunk),
                 FetchResponseMsg::ProcessResponseEOF(_, end, _) => return end.ok().map(|()| body),
-                _ => {},
+                _ => {}
             }
         }
     }

@@ -55,7 +55,7 @@ impl ServerCertVerifier for Lazy {
             )) if settings().certificates.iter().any(|named| named == own) => {
                 rustls::client::verify_server_name(&ParsedCertificate::try_from(own)?, name)?;
                 Ok(ServerCertVerified::assertion())
-            },
+            }
             verdict => verdict,
         }
     }
@@ -79,7 +79,9 @@ impl ServerCertVerifier for Lazy {
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        PROVIDER.signature_verification_algorithms.supported_schemes()
+        PROVIDER
+            .signature_verification_algorithms
+            .supported_schemes()
     }
 }
 
@@ -89,15 +91,15 @@ pub(super) fn describe(host: &str, fault: &CertificateError) -> String {
         Expired | ExpiredContext { .. } => "has expired, or this computer's clock is wrong.",
         NotValidYet | NotValidYetContext { .. } => {
             "is not valid yet, or this computer's clock is wrong."
-        },
+        }
         NotValidForName | NotValidForNameContext { .. } => {
             "was made for another host: its subjectAltName does not list this one."
-        },
+        }
         Revoked => "has been revoked.",
         _ => {
             "is not signed by an authority that this computer trusts. If the site is yours, start \
              Trimtab with --ca-cert FILE, naming its certificate or its authority's."
-        },
+        }
     };
     format!("The certificate of {host} {fault}")
 }

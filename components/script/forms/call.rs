@@ -223,7 +223,10 @@ impl Call {
         }
 
         // A form that waits may need more from the person, so only what was written must be valid.
-        if self.by_agent && !self.autosubmit && let Some(faults) = self.faults(cx, &elements) {
+        if self.by_agent
+            && !self.autosubmit
+            && let Some(faults) = self.faults(cx, &elements)
+        {
             return Err(faults);
         }
         if self.by_agent && self.autosubmit {
@@ -239,8 +242,8 @@ impl Call {
     fn faults(&self, cx: &mut JSContext, elements: &[DomRoot<Element>]) -> Option<String> {
         let form = self.form.root();
         let button = controls::submit_button(&form);
-        let is_unchecked = attribute(form.upcast(), "novalidate").is_some() ||
-            button.is_some_and(|button| attribute(&button, "formnovalidate").is_some());
+        let is_unchecked = attribute(form.upcast(), "novalidate").is_some()
+            || button.is_some_and(|button| attribute(&button, "formnovalidate").is_some());
         if is_unchecked {
             return None;
         }

@@ -24,7 +24,7 @@ use crate::dom::types::{
 
 /// The form's listed elements, in tree order.
 pub(super) fn listed(form: &HTMLFormElement) -> Vec<DomRoot<Element>> {
-    (form.controls.borrow().iter())
+    (form.controls().borrow().iter())
         .filter(|it| (it.downcast::<HTMLElement>()).is_some_and(HTMLElement::is_listed_element))
         .map(|element| element.as_rooted())
         .collect()
@@ -62,7 +62,7 @@ pub(super) fn kind(element: &Element) -> Kind {
         InputType::File(_) => Kind::File,
         InputType::Button(_) | InputType::Image(_) | InputType::Reset(_) | InputType::Submit(_) => {
             Kind::Other
-        },
+        }
     }
 }
 
@@ -116,8 +116,8 @@ pub(crate) fn write(
 ) -> Option<Setting> {
     let before = read(cx, element)?;
     let kind = kind(element);
-    if !element.upcast::<Node>().is_connected() ||
-        std::mem::discriminant(&before) != std::mem::discriminant(setting)
+    if !element.upcast::<Node>().is_connected()
+        || std::mem::discriminant(&before) != std::mem::discriminant(setting)
     {
         return None;
     }
@@ -164,7 +164,7 @@ fn set(cx: &mut JSContext, element: &Element, setting: &Setting) -> Option<()> {
                 Some(area) => area.SetValue(cx, text),
                 None => input?.SetValue(cx, text).ok()?,
             }
-        },
+        }
     }
     super::validity::refresh(cx, element);
     Some(())
@@ -177,8 +177,8 @@ fn select(cx: &mut JSContext, select: &HTMLSelectElement, values: &[String]) -> 
     let mut chosen = FxHashSet::default();
     for disabled in [false, true] {
         for (index, option) in select.list_of_options(cx.no_gc()).enumerate() {
-            if option.upcast::<Element>().disabled_state() == disabled &&
-                missing.remove(String::from(option.Value()).as_str())
+            if option.upcast::<Element>().disabled_state() == disabled
+                && missing.remove(String::from(option.Value()).as_str())
             {
                 chosen.insert(index);
             }

@@ -42,9 +42,9 @@ pub(crate) fn close_dialog(
 /// option before it has settled that. Looking at every option each time takes seconds for a long
 /// list.
 pub(crate) fn keeps_selection(select: &HTMLSelectElement, option: &HTMLOptionElement) -> bool {
-    !option.Selected() &&
-        !select.selection_was_set.get() &&
-        (option.upcast::<Node>().preceding_siblings())
+    !option.Selected()
+        && !select.selection_was_set().get()
+        && (option.upcast::<Node>().preceding_siblings())
             .find_map(DomRoot::downcast::<HTMLOptionElement>)
             .is_some_and(|previous| !previous.upcast::<Element>().disabled_state())
 }
@@ -55,8 +55,8 @@ pub(crate) fn keeps_shown_text(select: &HTMLSelectElement, mutation: &ChildrenMu
         Some(option) => keeps_selection(select, option),
         None => !node.is::<Element>(),
     };
-    !select.selection_was_set.replace(false) &&
-        matches!(mutation, ChildrenMutation::Append { prev } if prev.following_siblings().all(is_inert))
+    !select.selection_was_set().replace(false)
+        && matches!(mutation, ChildrenMutation::Append { prev } if prev.following_siblings().all(is_inert))
 }
 
 /// Optimisation: validates `radio`, and only those of its `group` that then disagree with it on

@@ -23,8 +23,12 @@ pub(crate) use self::call::{cancel, deactivate, form_reset, invoke, submit};
 pub(crate) use self::controls::{is_submit_button, write};
 pub(crate) use self::labels::Labels;
 use self::registry::Registry;
-pub(crate) use self::registry::{find, flush, form_changed, form_inserted, form_removed, name_freed, node_mutated};
-pub(crate) use self::submission::{AgentSubmit, Step, navigation_planned, observe_submission, reached};
+pub(crate) use self::registry::{
+    find, flush, form_changed, form_inserted, form_removed, name_freed, node_mutated,
+};
+pub(crate) use self::submission::{
+    AgentSubmit, Step, navigation_planned, observe_submission, reached,
+};
 use crate::dom::types::Element;
 
 /// A document's tool forms and the calls that are running on them.

@@ -90,9 +90,9 @@ pub(crate) fn form_changed(form: &HTMLFormElement) {
         .find(|tracked| &*tracked.form == form)
         .is_some_and(|tracked| match &tracked.status {
             Status::Registered(_, snapshot) => {
-                attribute(form.upcast(), "toolname").as_ref() == Some(&snapshot.name) &&
-                    attribute(form.upcast(), "tooldescription").is_some()
-            },
+                attribute(form.upcast(), "toolname").as_ref() == Some(&snapshot.name)
+                    && attribute(form.upcast(), "tooldescription").is_some()
+            }
             _ => has_tool_attribute(form),
         });
     if !keeps_its_entry {
@@ -130,15 +130,15 @@ pub(crate) fn node_mutated<'a>(
 ) {
     let document = node.owner_doc_unrooted(cx.no_gc());
     let registry = registry(&document);
-    if registry.flush_queued.get() && registry.stale.get() ||
-        registry.forms.borrow().is_empty() ||
-        !node.is_connected() ||
-        node.is_in_ua_widget()
+    if registry.flush_queued.get() && registry.stale.get()
+        || registry.forms.borrow().is_empty()
+        || !node.is_connected()
+        || node.is_in_ua_widget()
     {
         return;
     }
-    if let Mutation::Attribute { name, .. } = &**mutation &&
-        (matches!(&**name, "class" | "style") || name.starts_with("data-"))
+    if let Mutation::Attribute { name, .. } = &**mutation
+        && (matches!(&**name, "class" | "style") || name.starts_with("data-"))
     {
         return;
     }
@@ -172,9 +172,9 @@ fn invalidate(document: &Document) {
 /// Reports every form that has changed. Runs no script.
 pub(crate) fn flush(cx: &mut JSContext, document: &Document) {
     let registry = registry(document);
-    if !registry.stale.replace(false) ||
-        !document.scripting_enabled() ||
-        !document.webmcp().allowed(document)
+    if !registry.stale.replace(false)
+        || !document.scripting_enabled()
+        || !document.webmcp().allowed(document)
     {
         return;
     }
@@ -198,10 +198,12 @@ pub(crate) fn flush(cx: &mut JSContext, document: &Document) {
 /// Whether the parser may have more of `form` to come. A call that ran now would find only some
 /// of the parameters.
 fn is_being_parsed(document: &Document, form: &HTMLFormElement) -> bool {
-    document.ReadyState() == DocumentReadyState::Loading &&
-        (document.get_current_parser()).is_some_and(|parser| !parser.is_script_created()) &&
-        (form.upcast::<Node>().inclusive_ancestors(ShadowIncluding::Yes))
-            .all(|node| node.GetNextSibling().is_none())
+    document.ReadyState() == DocumentReadyState::Loading
+        && (document.get_current_parser()).is_some_and(|parser| !parser.is_script_created())
+        && (form
+            .upcast::<Node>()
+            .inclusive_ancestors(ShadowIncluding::Yes))
+        .all(|node| node.GetNextSibling().is_none())
 }
 
 fn report(document: &Document, form: &HTMLFormElement, status: &mut Status, mut now: Snapshot) {
@@ -213,7 +215,7 @@ fn report(document: &Document, form: &HTMLFormElement, status: &mut Status, mut 
             }
             now.revision += 1;
             Ok(*registration)
-        },
+        }
         _ => claim(document, form, &now.name),
     };
     match registration {
@@ -227,16 +229,20 @@ fn report(document: &Document, form: &HTMLFormElement, status: &mut Status, mut 
                 },
             );
             *status = Status::Registered(registration, now);
-        },
-        Err(notice) if matches!(&*status, Status::Refused(told) if *told == notice) => {},
+        }
+        Err(notice) if matches!(&*status, Status::Refused(told) if *told == notice) => {}
         Err(notice) => {
             link::send(document, ToBrowser::Notice(notice.clone()));
             *status = Status::Refused(notice);
-        },
+        }
     }
 }
 
-fn claim(document: &Document, form: &HTMLFormElement, name: &str) -> Result<RegistrationId, Notice> {
+fn claim(
+    document: &Document,
+    form: &HTMLFormElement,
+    name: &str,
+) -> Result<RegistrationId, Notice> {
     let refuse = |reason: &str| {
         Err(Notice::Refused {
             name: name.to_owned(),

@@ -77,7 +77,7 @@ impl Reader<'_> {
             value: match kind {
                 Kind::Checkbox | Kind::Radio => {
                     attribute(element, "value").unwrap_or_else(|| "on".to_owned())
-                },
+                }
                 Kind::Number | Kind::Range => text("value"),
                 _ => String::new(),
             },

@@ -91,16 +91,21 @@ pub(crate) fn reached(cx: &mut JSContext, form: &HTMLFormElement, step: Step) {
     let mut trace = call.trace.get();
     match step {
         Step::Invalid => trace.invalid = true,
-        Step::Firing(event) => event.agent.is_invoked.set(true),
+        Step::Firing(event) => event.agent().is_invoked.set(true),
         Step::Fired(event) => {
             trace.fired = true;
             trace.prevented = event.upcast::<Event>().DefaultPrevented();
-            let response = event.agent.response.borrow().as_ref().map(|it| it.root(cx));
+            let response = event
+                .agent()
+                .response
+                .borrow()
+                .as_ref()
+                .map(|it| it.root(cx));
             if let Some(response) = response {
                 trace.responded = true;
                 await_response(cx, &document, &call, &response);
             }
-        },
+        }
         Step::Committed => trace.committed = true,
     }
     call.trace.set(trace);

@@ -28,8 +28,22 @@ use crate::dom::webmcp::forms::{self, Labels};
 
 /// The ARIA roles of things that take a click or a key.
 const WIDGETS: &[&str] = &[
-    "button", "checkbox", "combobox", "link", "menuitem", "menuitemcheckbox", "menuitemradio",
-    "option", "radio", "searchbox", "slider", "spinbutton", "switch", "tab", "textbox", "treeitem",
+    "button",
+    "checkbox",
+    "combobox",
+    "link",
+    "menuitem",
+    "menuitemcheckbox",
+    "menuitemradio",
+    "option",
+    "radio",
+    "searchbox",
+    "slider",
+    "spinbutton",
+    "switch",
+    "tab",
+    "textbox",
+    "treeitem",
 ];
 /// The most characters in a name that is taken from an element's content.
 const MAX_NAME_CHARS: usize = 200;
@@ -38,7 +52,6 @@ const MAX_NAME_CHARS: usize = 200;
 pub(in crate::dom::webmcp) struct References {
     elements: DomRefCell<HashMapTracedValues<u32, Dom<Element>, FxBuildHasher>>,
     /// By the address of an element that `elements` keeps alive.
-    #[no_trace]
     #[ignore_malloc_size_of = "As small as `elements`"]
     numbers: RefCell<FxHashMap<usize, u32>>,
     last: Cell<u32>,
@@ -47,14 +60,22 @@ pub(in crate::dom::webmcp) struct References {
 impl References {
     fn number(&self, element: &Element) -> Reference {
         let mut numbers = self.numbers.borrow_mut();
-        Reference(*numbers.entry(std::ptr::from_ref(element).addr()).or_insert_with(|| {
-            self.last.update(|last| last + 1);
-            (self.elements.borrow_mut()).insert(self.last.get(), Dom::from_ref(element));
-            self.last.get()
-        }))
+        Reference(
+            *numbers
+                .entry(std::ptr::from_ref(element).addr())
+                .or_insert_with(|| {
+                    self.last.update(|last| last + 1);
+                    (self.elements.borrow_mut()).insert(self.last.get(), Dom::from_ref(element));
+                    self.last.get()
+                }),
+        )
     }
 
-    pub(super) fn element(&self, document: &Document, reference: Reference) -> Result<DomRoot<Element>, String> {
+    pub(super) fn element(
+        &self,
+        document: &Document,
+        reference: Reference,
+    ) -> Result<DomRoot<Element>, String> {
         (self.elements.borrow().get(&reference.0).map(Dom::as_rooted))
             .filter(|it| it.upcast::<Node>().is_connected() && *it.owner_document() == *document)
             .ok_or_else(|| "the element is no longer on the page".into())
@@ -62,8 +83,12 @@ impl References {
 
     pub(super) fn forget_removed(&self) {
         let mut elements = self.elements.borrow_mut();
-        elements.0.retain(|_, element| element.upcast::<Node>().is_connected());
-        self.numbers.borrow_mut().retain(|_, number| elements.get(number).is_some());
+        elements
+            .0
+            .retain(|_, element| element.upcast::<Node>().is_connected());
+        self.numbers
+            .borrow_mut()
+            .retain(|_, number| elements.get(number).is_some());
     }
 }
 
@@ -85,19 +110,30 @@ pub(super) fn role(element: &Element) -> Option<String> {
         _ if element.upcast::<Node>().is_editing_host() => Some("textbox"),
         _ => None,
     };
-    (attribute(element, "role").filter(|role| WIDGETS.contains(&role.as_str()))).or(native.map(Into::into))
+    (attribute(element, "role").filter(|role| WIDGETS.contains(&role.as_str())))
+        .or(native.map(Into::into))
 }
 
 /// What a click on `element` activates: the nearest button, link or input around it, or the control
 /// of the nearest label.
 pub(super) fn activated(cx: &JSContext, element: &Element) -> DomRoot<Element> {
     let is_native = |it: &Element| {
-        matches!(&**it.local_name(), "a" | "button" | "input" | "label" | "select" | "textarea")
+        matches!(
+            &**it.local_name(),
+            "a" | "button" | "input" | "label" | "select" | "textarea"
+        )
     };
-    let nearest = (element.upcast::<Node>().inclusive_ancestors_in_flat_tree_unrooted(cx.no_gc()))
-        .find_map(|node| node.downcast::<Element>().filter(|it| is_native(it)).map(DomRoot::from_ref))
-        .unwrap_or_else(|| DomRoot::from_ref(element));
-    let labelled = (nearest.downcast::<HTMLLabelElement>()).and_then(|it| it.GetControl(cx.no_gc()));
+    let nearest = (element
+        .upcast::<Node>()
+        .inclusive_ancestors_in_flat_tree_unrooted(cx.no_gc()))
+    .find_map(|node| {
+        node.downcast::<Element>()
+            .filter(|it| is_native(it))
+            .map(DomRoot::from_ref)
+    })
+    .unwrap_or_else(|| DomRoot::from_ref(element));
+    let labelled =
+        (nearest.downcast::<HTMLLabelElement>()).and_then(|it| it.GetControl(cx.no_gc()));
     labelled.map_or(nearest, DomRoot::upcast)
 }
 
@@ -110,7 +146,9 @@ pub(super) fn describe(cx: &JSContext, element: &Element, labels: &mut Labels) -
     let target = activated(cx, element);
     let role = match role(&target) {
         Some(role) if role == "file" => role,
-        inherited => role(element).or(inherited).unwrap_or_else(|| "clickable".into()),
+        inherited => role(element)
+            .or(inherited)
+            .unwrap_or_else(|| "clickable".into()),
     };
     let input = target.downcast::<HTMLInputElement>();
     let mut control = Control {
@@ -118,18 +156,21 @@ pub(super) fn describe(cx: &JSContext, element: &Element, labels: &mut Labels) -
         name: labels.name(cx, element),
         value: None,
         checked: attribute(element, "aria-checked").map(|checked| checked == "true"),
-        disabled: target.disabled_state() ||
-            attribute(element, "aria-disabled").as_deref() == Some("true"),
-        href: (attribute(&target, "href").filter(|_| matches!(&**target.local_name(), "a" | "area")))
-            .and_then(|href| target.owner_document().encoding_parse_a_url(&href).ok())
-            .map(|url| url.into_string()),
+        disabled: target.disabled_state()
+            || attribute(element, "aria-disabled").as_deref() == Some("true"),
+        href: (attribute(&target, "href")
+            .filter(|_| matches!(&**target.local_name(), "a" | "area")))
+        .and_then(|href| target.owner_document().encoding_parse_a_url(&href).ok())
+        .map(|url| url.into_string()),
         options: Vec::new(),
         form: owner_form(&target),
         role,
     };
     if let Some(select) = element.downcast::<HTMLSelectElement>() {
         let options = || select.list_of_options(cx.no_gc());
-        let chosen = options().filter(|it| it.Selected()).map(|it| it.Label().to_string());
+        let chosen = options()
+            .filter(|it| it.Selected())
+            .map(|it| it.Label().to_string());
         control.value = Some(chosen.collect::<Vec<_>>().join(", "));
         control.options = options().map(|it| it.Label().to_string()).collect();
     } else if let Some(area) = element.downcast::<HTMLTextAreaElement>() {
@@ -140,10 +181,10 @@ pub(super) fn describe(cx: &JSContext, element: &Element, labels: &mut Labels) -
             "button" | "image" | "reset" | "submit" if control.name.is_empty() => {
                 let caption = attribute(&target, "value").or_else(|| attribute(&target, "alt"));
                 control.name = caption.unwrap_or_else(|| input.Type().to_string());
-            },
-            "button" | "file" | "image" | "password" | "reset" | "submit" => {},
+            }
+            "button" | "file" | "image" | "password" | "reset" | "submit" => {}
             // "Show password" turns the field into plain text.
-            _ if attribute(&target, "autocomplete").is_some_and(|it| it.contains("password")) => {},
+            _ if attribute(&target, "autocomplete").is_some_and(|it| it.contains("password")) => {}
             _ => control.value = Some(input.Value().to_string()),
         }
     }
@@ -155,9 +196,15 @@ pub(super) fn describe(cx: &JSContext, element: &Element, labels: &mut Labels) -
 
 fn content_name(element: &Element) -> String {
     let mut text = String::new();
-    for node in element.upcast::<Node>().traverse_preorder(ShadowIncluding::No) {
+    for node in element
+        .upcast::<Node>()
+        .traverse_preorder(ShadowIncluding::No)
+    {
         let is_code = |it: DomRoot<Element>| matches!(&**it.local_name(), "script" | "style");
-        if let Some(node) = node.downcast::<Text>().filter(|_| !node.GetParentElement().is_some_and(is_code)) {
+        if let Some(node) = node
+            .downcast::<Text>()
+            .filter(|_| !node.GetParentElement().is_some_and(is_code))
+        {
             text.push_str(&node.upcast::<CharacterData>().data());
         } else if let Some(element) = node.downcast::<Element>() {
             text.extend(attribute(element, "alt").or_else(|| attribute(element, "aria-label")));
@@ -174,7 +221,8 @@ fn owner_form(element: &Element) -> Option<OwnerForm> {
     let form = element.as_maybe_form_control()?.form_owner()?;
     let submitted_by_click = forms::is_submit_button(element);
     let own_action = attribute(element, "formaction").filter(|_| submitted_by_click);
-    let own_action = own_action.and_then(|url| form.owner_document().encoding_parse_a_url(&url).ok());
+    let own_action =
+        own_action.and_then(|url| form.owner_document().encoding_parse_a_url(&url).ok());
     let waits = attribute(form.upcast(), "toolautosubmit").is_none();
     Some(OwnerForm {
         action: own_action.map_or_else(|| form.Action().to_string(), |url| url.into_string()),

@@ -39,7 +39,7 @@ pub(super) fn ask(cx: &mut JSContext, document: &Document, request: RequestId, q
         Query::Focus(reference) => element(reference).and_then(|it| operate::focus(cx, &it)),
         Query::Choose(reference, choices) => {
             element(reference).and_then(|it| operate::choose(cx, &it, &choices))
-        },
+        }
         Query::LocateForm(name) => (forms::find(document, &name))
             .ok_or_else(|| "no form has that tool name".into())
             .and_then(|form| operate::bounds(cx, form.upcast())),
@@ -53,9 +53,11 @@ fn attribute(element: &Element, name: &str) -> Option<String> {
 }
 
 fn elements(document: &Document, name: LocalName) -> impl Iterator<Item = DomRoot<Element>> {
-    (document.upcast::<Node>().traverse_preorder(ShadowIncluding::Yes))
-        .filter_map(DomRoot::downcast::<Element>)
-        .filter(move |element| *element.local_name() == name)
+    (document
+        .upcast::<Node>()
+        .traverse_preorder(ShadowIncluding::Yes))
+    .filter_map(DomRoot::downcast::<Element>)
+    .filter(move |element| *element.local_name() == name)
 }
 
 fn json_ld(document: &Document) -> Vec<String> {
@@ -70,14 +72,21 @@ fn diagnose(cx: &mut JSContext, document: &Document) -> Diagnosis {
     rooted!(&in(cx) let mut owner = ObjectValue(document.reflector().get_jsobject().get()));
     rooted!(&in(cx) let mut context = UndefinedValue());
     values::property(cx, owner.handle(), c"modelContext", context.handle_mut());
-    let shadowed = !context.is_undefined() &&
-        root_from_handlevalue::<ModelContext>(cx, context.handle()).is_err();
+    let shadowed = !context.is_undefined()
+        && root_from_handlevalue::<ModelContext>(cx, context.handle()).is_err();
 
-    owner.set(ObjectValue(document.window().reflector().get_jsobject().get()));
+    owner.set(ObjectValue(
+        document.window().reflector().get_jsobject().get(),
+    ));
     rooted!(&in(cx) let mut navigator = UndefinedValue());
     values::property(cx, owner.handle(), c"navigator", navigator.handle_mut());
     context.set(UndefinedValue());
-    values::property(cx, navigator.handle(), c"modelContext", context.handle_mut());
+    values::property(
+        cx,
+        navigator.handle(),
+        c"modelContext",
+        context.handle_mut(),
+    );
 
     let has = |form: &Element, name| attribute(form, name).is_some();
     let plain_forms = elements(document, local_name!("form"))

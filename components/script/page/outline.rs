@@ -20,8 +20,34 @@ use crate::dom::webmcp::link;
 
 /// The tags that mean something in Markdown. Any other is a block or plain text.
 const KEPT: &[&str] = &[
-    "b", "blockquote", "caption", "code", "dd", "del", "dl", "dt", "em", "h1", "h2", "h3", "h4", "h5",
-    "h6", "i", "li", "ol", "p", "pre", "strong", "table", "tbody", "td", "tfoot", "th", "thead", "tr",
+    "b",
+    "blockquote",
+    "caption",
+    "code",
+    "dd",
+    "del",
+    "dl",
+    "dt",
+    "em",
+    "h1",
+    "h2",
+    "h3",
+    "h4",
+    "h5",
+    "h6",
+    "i",
+    "li",
+    "ol",
+    "p",
+    "pre",
+    "strong",
+    "table",
+    "tbody",
+    "td",
+    "tfoot",
+    "th",
+    "thead",
+    "tr",
     "ul",
 ];
 /// Elements whose children are not shown as they stand.
@@ -57,8 +83,16 @@ pub(super) fn outline(cx: &mut JSContext, document: &Document) -> Outline {
     document.webmcp().references.forget_removed();
     let mut walk = Walk::default();
     walk.outline.title = document.Title().to_string();
-    let top = Inherited { visible: true, pointer: false, depth: 0 };
-    (walk.steps).extend(document.GetDocumentElement().map(|it| Step::Visit(DomRoot::upcast(it), top)));
+    let top = Inherited {
+        visible: true,
+        pointer: false,
+        depth: 0,
+    };
+    (walk.steps).extend(
+        document
+            .GetDocumentElement()
+            .map(|it| Step::Visit(DomRoot::upcast(it), top)),
+    );
     while let Some(step) = walk.steps.pop() {
         match step {
             Step::Close(tag) => _ = write!(walk.outline.html, "</{tag}>"),
@@ -68,7 +102,7 @@ pub(super) fn outline(cx: &mut JSContext, document: &Document) -> Outline {
                 } else if let Some(text) = node.downcast::<Text>().filter(|_| inherited.visible) {
                     walk.text(&text.upcast::<CharacterData>().data());
                 }
-            },
+            }
         }
     }
     walk.outline
@@ -87,7 +121,10 @@ impl Walk {
     }
 
     fn element(&mut self, cx: &mut JSContext, element: &Element, parent: Inherited) {
-        let Some(style) = element.style().filter(|style| !style.get_box().display.is_none()) else {
+        let Some(style) = element
+            .style()
+            .filter(|style| !style.get_box().display.is_none())
+        else {
             return;
         };
         let mut own = Inherited {
@@ -104,16 +141,20 @@ impl Walk {
                 let _ = write!(self.outline.html, "<{tag}>");
                 self.steps.push(Step::Close(tag));
                 own.depth += 1;
-            },
+            }
             Some(_) => self.text(" "),
-            None => {},
+            None => {}
         }
 
         if own.visible {
             // Scripts make anything clickable, and mostly say so with the cursor.
             let role = controls::role(element);
             if role.is_some() || own.pointer && !parent.pointer {
-                let _ = write!(self.outline.html, "<x-control i=\"{}\">", self.outline.controls.len());
+                let _ = write!(
+                    self.outline.html,
+                    "<x-control i=\"{}\">",
+                    self.outline.controls.len()
+                );
                 self.steps.push(Step::Close("x-control"));
                 (self.outline.controls).push(controls::describe(cx, element, &mut self.labels));
                 own.pointer = true;
@@ -122,18 +163,27 @@ impl Walk {
         }
         if !OPAQUE.contains(&name) && name != "iframe" {
             let children = shown_children(element).into_iter().rev();
-            self.steps.extend(children.map(|child| Step::Visit(child, own)));
+            self.steps
+                .extend(children.map(|child| Step::Visit(child, own)));
         }
     }
 
     fn leaf(&mut self, element: &Element, name: &str) {
-        let frame = element.downcast().and_then(HTMLIFrameElement::browsing_context_id);
+        let frame = element
+            .downcast()
+            .and_then(HTMLIFrameElement::browsing_context_id);
         if let Some(frame) = frame {
-            let _ = write!(self.outline.html, "<x-frame i=\"{}\"></x-frame>", self.outline.frames.len());
+            let _ = write!(
+                self.outline.html,
+                "<x-frame i=\"{}\"></x-frame>",
+                self.outline.frames.len()
+            );
             self.outline.frames.push(link::frame_id(frame));
         } else if matches!(name, "br" | "hr") {
             let _ = write!(self.outline.html, "<{name}>");
-        } else if let Some(alt) = attribute(element, "alt").filter(|alt| name == "img" && !alt.is_empty()) {
+        } else if let Some(alt) =
+            attribute(element, "alt").filter(|alt| name == "img" && !alt.is_empty())
+        {
             self.outline.html.push_str("<img alt=\"");
             self.text(&alt);
             self.outline.html.push_str("\">");
@@ -146,8 +196,15 @@ fn shown_children(element: &Element) -> Vec<DomRoot<Node>> {
     if let Some(shadow_root) = element.shadow_root() {
         return shadow_root.upcast::<Node>().children().collect();
     }
-    match element.downcast::<HTMLSlotElement>().filter(|slot| slot.has_assigned_nodes()) {
-        Some(slot) => slot.assigned_nodes().iter().map(|it| it.0.as_rooted()).collect(),
+    match element
+        .downcast::<HTMLSlotElement>()
+        .filter(|slot| slot.has_assigned_nodes())
+    {
+        Some(slot) => slot
+            .assigned_nodes()
+            .iter()
+            .map(|it| it.0.as_rooted())
+            .collect(),
         None => element.upcast::<Node>().children().collect(),
     }
 }
