@@ -22,6 +22,10 @@ const SHORT_FORMATS: [&str; 9] = [
     "hostname",
 ];
 
+/// A harder schema is not searched for contradictions: the page chose it, and the search runs in
+/// the browser's own process.
+const MAX_DIFFICULTY: usize = 240;
+
 /// A property of the arguments, or an array's item, at any depth.
 pub(super) struct Parameter<'a> {
     /// Such as `legs[].from`.
@@ -138,6 +142,9 @@ fn check_input(tool: &Tool, schema: &Value, findings: &mut Findings) {
 
 /// The innermost subschemas that provably accept nothing. A written `false` is meant that way.
 fn contradictions(schema: &Value) -> Vec<(String, String)> {
+    if difficulty(schema, 1, false) > MAX_DIFFICULTY {
+        return Vec::new();
+    }
     let prepared = canonical::options().offline().prepare(schema).ok();
     let reasons = prepared
         .and_then(|document| document.unsatisfiable().ok())
@@ -168,6 +175,26 @@ fn contradictions(schema: &Value) -> Vec<(String, String)> {
         found.push((pointer.clone(), cause));
     }
     found
+}
+
+/// A proof goes deeper with each reference, and multiplies the alternatives under an `allOf`.
+fn difficulty(value: &Value, depth: usize, under_all_of: bool) -> usize {
+    let of_member = |(key, member): (&String, &Value)| {
+        let own = match key.as_str() {
+            "$ref" | "$dynamicRef" | "$recursiveRef" => depth,
+            "anyOf" | "oneOf" | "if" if under_all_of => MAX_DIFFICULTY / 6,
+            _ => 0,
+        };
+        own + difficulty(member, depth + 1, under_all_of || key == "allOf")
+    };
+    match value {
+        Value::Array(items) => items
+            .iter()
+            .map(|item| difficulty(item, depth, under_all_of))
+            .sum(),
+        Value::Object(members) => members.iter().map(of_member).sum(),
+        _ => 0,
+    }
 }
 
 fn has_type(schema: &Value, name: &str) -> bool {

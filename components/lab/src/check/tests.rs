@@ -71,6 +71,38 @@ fn a_contradiction_is_reported_once_and_where_it_is() {
 }
 
 #[test]
+fn a_schema_made_to_be_hard_is_survived() {
+    let chain = |links: usize, wrap: fn(Value) -> Value| {
+        let link = |i| {
+            (
+                format!("d{i}"),
+                wrap(json!({"$ref": format!("#/$defs/d{}", i + 1)})),
+            )
+        };
+        let mut defs: serde_json::Map<_, _> = (0..links).map(link).collect();
+        defs.insert(format!("d{links}"), json!({"type": "object"}));
+        json!({"type": "object", "$ref": "#/$defs/d0", "$defs": defs})
+    };
+    let choice =
+        |i| json!({"anyOf": [{"required": [format!("a{i}")]}, {"required": [format!("b{i}")]}]});
+    for schema in [
+        chain(79, |link| link),
+        chain(58, |link| json!({"allOf": [link, {"minProperties": 1}]})),
+        chain(
+            45,
+            |link| json!({"required": ["a"], "properties": {"a": link}}),
+        ),
+        chain(5000, |link| link),
+        json!({"allOf": (0..60).map(choice).collect::<Vec<_>>()}),
+    ] {
+        assert_eq!(
+            findings(Rule::SchemaUnsatisfiable, &[json!({"schema": schema})]),
+            []
+        );
+    }
+}
+
+#[test]
 fn any_kind_of_bound_will_do() {
     let table = json!([
         [{"type": ["string", "null"]}, "`p`."],

@@ -3,6 +3,7 @@
 use jiff::civil::Date;
 use jsonschema_regex::{pattern_example, pattern_example_through_optional_parts};
 use serde_json::{Value, json};
+use trimtab_webmcp::Schema;
 
 use super::matcher::{Constraint, Matcher};
 
@@ -45,12 +46,8 @@ pub(super) fn sample(
                 json!(null),
             ]);
             candidates.retain(|candidate| matcher.matches(candidate));
-            let validator = jsonschema::options()
-                .offline()
-                .should_validate_formats(true)
-                .build(schema);
-            let valid =
-                |candidate: &&Value| validator.as_ref().is_ok_and(|it| it.is_valid(candidate));
+            let schema = Schema::new(schema.to_string());
+            let valid = |candidate: &&Value| schema.check(candidate).is_ok();
             let chosen = candidates.iter().find(valid).or(candidates.first());
             chosen.cloned().ok_or_else(|| {
                 format!(
