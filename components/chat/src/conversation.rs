@@ -141,6 +141,9 @@ impl Turn<'_> {
                 self.notice("The model reached its limit for one message.");
             }
             if step.calls.is_empty() {
+                if step.text.trim().is_empty() {
+                    self.notice("The model ended its turn without a word.");
+                }
                 return Ok(Ending::Answered(step.text.trim().into()));
             }
             self.run_calls(&step.calls, &toolbox).await;
@@ -157,6 +160,7 @@ impl Turn<'_> {
         let offered = self.session.offered().await;
         // What the model is about to see must be on record even if this turn never ends.
         self.conversation.origins = self.session.conversation();
+        let context = self.model.context();
         let mut overflow: Option<(usize, Error)> = None;
         loop {
             let toolbox = Toolbox::new(
@@ -172,6 +176,8 @@ impl Turn<'_> {
             let transcript = &mut self.conversation.transcript;
             let size = toolbox.tokens() + transcript.tokens();
             if let Some((_, error)) = overflow.take().filter(|&(refused, _)| size >= refused) {
+                // Shrinking did not help, and the user may now give the server more room.
+                self.model.set_context(context);
                 return Err(error);
             }
             let on_delta = |delta| {
@@ -191,7 +197,8 @@ impl Turn<'_> {
             };
             match error {
                 Error::ContextFull(_) => {
-                    self.model.overflowed_at(size);
+                    self.model
+                        .set_context(size.min(self.model.context()) * 3 / 4);
                     overflow = Some((size, error.clone()));
                 }
                 // A model that cannot see would otherwise refuse every later turn too.

@@ -195,13 +195,14 @@ impl Process {
     }
 
     async fn cause_of_death(&mut self) -> Error {
-        let status = self
-            .child
-            .wait()
-            .await
-            .map_or_else(|error| error.to_string(), |status| status.to_string());
+        let status = self.child.wait().await;
         let words = (&mut self.last_words).await.unwrap_or_default();
-        Error::Unavailable(format!("the local model stopped ({status}): {words}"))
+        Error::Unavailable(match status {
+            Ok(status) if status.code().is_none() => {
+                format!("the local model crashed or ran out of memory ({status}) {words}")
+            }
+            _ => words,
+        })
     }
 }
 

@@ -162,9 +162,8 @@ impl Model {
         self.0.context.load(Ordering::Relaxed)
     }
 
-    /// Notes that a request of `tokens` was too large.
-    pub(crate) fn overflowed_at(&self, tokens: usize) {
-        self.0.context.fetch_min(tokens * 3 / 4, Ordering::Relaxed);
+    pub(crate) fn set_context(&self, tokens: usize) {
+        self.0.context.store(tokens, Ordering::Relaxed);
     }
 
     /// Asks for the model's next message, under the agent's own system prompt, and appends it to

@@ -12,7 +12,7 @@ use futures::StreamExt;
 use genai::adapter::AdapterKind;
 use genai::chat::{
     CacheControl, ChatMessage, ChatOptions, ChatRequest, ChatStreamEvent, MessageContent,
-    StopReason,
+    StopReason, ToolCall,
 };
 use genai::resolver::{AuthData, Endpoint};
 use genai::{ModelIden, ServiceTarget};
@@ -138,16 +138,20 @@ impl Remote {
                 Ok(None) | Err(_) => self.streams.store(false, Ordering::Relaxed),
             }
         }
-        let whole = self
+        let options = self.options().with_capture_raw_body(true);
+        let response = match self
             .client
-            .exec_chat(self.target(), chat_request(request), Some(&self.options()))
-            .await?;
-        let response = response(
-            whole.content,
-            whole.reasoning_content,
-            &whole.usage,
-            whole.stop_reason,
-        );
+            .exec_chat(self.target(), chat_request(request), Some(&options))
+            .await
+        {
+            Ok(whole) => response(
+                whole.content,
+                whole.reasoning_content,
+                &whole.usage,
+                whole.stop_reason,
+            ),
+            Err(error) => with_malformed_calls(&error).ok_or(error)?,
+        };
         let text = response.message.content.texts().concat();
         if !text.is_empty() {
             on_delta(Delta::Text(text));
@@ -264,6 +268,35 @@ impl Remote {
             _ => options,
         }
     }
+}
+
+/// genai refuses an unstreamed answer whose arguments are empty or not JSON. That is the model's
+/// fault and not the server's, and the model can mend it once it is told.
+fn with_malformed_calls(error: &genai::Error) -> Option<Response> {
+    let genai::Error::ChatResponseGeneration {
+        response_body: body,
+        ..
+    } = error
+    else {
+        return None;
+    };
+    let call = |(index, call): (usize, &serde_json::Value)| {
+        Some(ToolCall {
+            call_id: call["id"]
+                .as_str()
+                .map_or_else(|| format!("call_{index}"), Into::into),
+            fn_name: call["function"]["name"].as_str()?.into(),
+            fn_arguments: call["function"]["arguments"].clone(),
+            thought_signatures: None,
+        })
+    };
+    let calls = body["choices"][0]["message"]["tool_calls"]
+        .as_array()?
+        .iter()
+        .enumerate();
+    let content = MessageContent::from_tool_calls(calls.map(call).collect::<Option<_>>()?);
+    let usage = serde_json::from_value(body["usage"].clone()).unwrap_or_default();
+    Some(response(content, None, &usage, None))
 }
 
 fn is_loopback(url: &Url) -> bool {

@@ -79,6 +79,7 @@ unsafe extern "C" fn log(level: sys::ggml_log_level, text: *const c_char, _: *mu
 fn serve(weights: &Path) -> Result<()> {
     let (backend, lines) = start()?;
     let model = LlamaModel::load_from_file(&backend, weights, &LlamaModelParams::default())
+        .ok()
         .with_context(|| {
             format!(
                 "{} is not a GGUF model that can be loaded",

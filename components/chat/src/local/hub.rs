@@ -8,7 +8,7 @@ use reqwest::{RequestBuilder, StatusCode};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use tokio::fs::{self, File};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, BufWriter};
 
 use super::OnProgress;
 use super::store::disk_error;
@@ -17,6 +17,7 @@ use crate::{Error, Progress};
 
 /// How often in a row a download may break without getting any further.
 const MAX_STALLS: usize = 3;
+const BUFFER: usize = 1 << 20;
 
 #[derive(Debug, Deserialize)]
 pub(super) struct HubFile {
@@ -160,7 +161,7 @@ impl Hub {
 /// A file being downloaded, with the digest of what it holds so far.
 struct Part {
     path: PathBuf,
-    file: File,
+    file: BufWriter<File>,
     length: u64,
     digest: Sha256,
 }
@@ -174,14 +175,14 @@ impl Part {
             .open(&path)
             .await
             .map_err(disk_error(&path))?;
-        let (mut length, mut digest, mut buffer) = (0, Sha256::new(), vec![0; 1 << 20]);
+        let (mut length, mut digest, mut buffer) = (0, Sha256::new(), vec![0; BUFFER]);
         while let count @ 1.. = file.read(&mut buffer).await.map_err(disk_error(&path))? {
             digest.update(&buffer[..count]);
             length += count as u64;
         }
         Ok(Self {
             path,
-            file,
+            file: BufWriter::with_capacity(BUFFER, file),
             length,
             digest,
         })

@@ -1,0 +1,3 @@
+//! The real binary, driven against loopback pages.
+
+mod ask;
