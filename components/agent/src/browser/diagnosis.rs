@@ -126,6 +126,7 @@ impl fmt::Display for Cause {
                 formatter,
                 "The name {name:?} is used twice, and only the first tool has it."
             ),
+            Self::PageError { message, location } if location.is_empty() => formatter.write_str(message),
             Self::PageError { message, location } => {
                 write!(formatter, "A script failed at {location}: {message}")
             }

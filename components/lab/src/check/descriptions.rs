@@ -86,8 +86,8 @@ pub(super) fn check(tool: &Tool, findings: &mut Findings) {
     }
 }
 
-/// Finds descriptions that are the same, or the same but for one word that neither name explains.
-/// Each is filed under itself and under itself less each word, so no pairs are compared.
+/// Finds descriptions that are the same, or the same but for one word that is no number and in
+/// neither name. Each is filed under itself and under itself less each word, so no pairs are compared.
 pub(super) fn check_together(tools: &[Tool], findings: &mut Findings) {
     let hasher = RandomState::new();
     let mut seen = HashMap::<u64, (&Tool, bool)>::new();
@@ -101,7 +101,8 @@ pub(super) fn check_together(tools: &[Tool], findings: &mut Findings) {
         let mut keys = vec![(hasher.hash_one(&hashes), true)];
         if COMPARED_WORDS.contains(&text.len()) {
             let name = words(&tool.name);
-            let explained = |word: &String| name.iter().any(|part| same_stem(part, word));
+            let explained =
+                |word: &String| is_number(word) || name.iter().any(|part| same_stem(part, word));
             for at in (0..text.len()).filter(|&at| !explained(&text[at])) {
                 keys.push((
                     hasher.hash_one([&hashes[..at], &hashes[at + 1..]].concat()),
@@ -127,6 +128,11 @@ pub(super) fn check_together(tools: &[Tool], findings: &mut Findings) {
             seen.entry(key).or_insert((tool, whole));
         }
     }
+}
+
+fn is_number(word: &str) -> bool {
+    let ordinals = ["first", "second", "third", "fourth", "fifth", "last"];
+    word.contains(char::is_numeric) || ordinals.contains(&word)
 }
 
 /// `add` and `adds`; `prev` and `previous`.

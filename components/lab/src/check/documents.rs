@@ -90,7 +90,8 @@ fn check_document(page: &Page, document: &Document, findings: &mut Findings) {
                 if message.contains("navigator.modelContext") =>
             {
                 let message = format!(
-                    "A script at {location} uses navigator.modelContext, which has been removed, and failed: {message}"
+                    "navigator.modelContext has been removed, so a script failed{}: {message}",
+                    at(location)
                 );
                 report(None, Rule::DeprecatedApi, Error, &message);
             }
@@ -99,7 +100,7 @@ fn check_document(page: &Page, document: &Document, findings: &mut Findings) {
                     None,
                     Rule::PageError,
                     Warning,
-                    &format!("A script failed at {location}: {message}"),
+                    &format!("A script failed{}: {message}", at(location)),
                 );
             }
             _ if document.disabled.is_some() => {}
@@ -212,8 +213,9 @@ fn compare(on: &Symptoms, off: &Symptoms, findings: &mut Findings) {
     };
     for error in off.errors.iter().filter(is_new) {
         let message = format!(
-            "Only with WebMCP off, a script fails at {}: {}",
-            error.location, error.message
+            "Only with WebMCP off, a script fails{}: {}",
+            at(&error.location),
+            error.message
         );
         findings.on_page(Rule::NeedsWebmcp, Error, &message);
     }
@@ -223,5 +225,13 @@ fn compare(on: &Symptoms, off: &Symptoms, findings: &mut Findings) {
             Error,
             "With WebMCP off, the page shows no text.",
         );
+    }
+}
+
+/// An unhandled rejection has no location.
+fn at(location: &str) -> String {
+    match location {
+        "" => String::new(),
+        _ => format!(" at {location}"),
     }
 }

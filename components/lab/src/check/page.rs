@@ -1,12 +1,19 @@
 //! The facts about a page, and how they are gathered.
 
+use std::time::Duration;
+
+use futures::future::join_all;
 use serde::{Deserialize, Serialize};
+use tokio::time::timeout;
 use trimtab_agent::browser::{self, Browser, Cause, Hindrance};
+use trimtab_protocol::page::{Answer, Query};
 use trimtab_protocol::{DocumentId, TabId};
 use trimtab_webmcp::{Document, Tool};
 
 use crate::page_text;
 
+/// A document that is too busy to answer within this time is judged by what it has said so far.
+const PATIENCE: Duration = Duration::from_secs(2);
 /// A page that opens more dialogs than this as it loads is checked as it stands.
 const MAX_DIALOGS: usize = 10;
 
@@ -46,6 +53,12 @@ pub async fn settle(browser: &Browser, tab: TabId) -> Result<(), browser::Error>
         }
         browser.answer_dialog(tab, false, None).await?;
     }
+    // A listing passes over frames that may not have tools, but one of them may be about to try.
+    let documents = browser.documents(tab).into_iter();
+    let blocked =
+        documents.filter(|document| document.parent.is_some() && document.disabled.is_some());
+    let quiet = blocked.map(|document| timeout(PATIENCE, browser.ask(document.id, Query::Quiet)));
+    join_all(quiet.collect::<Vec<_>>()).await;
     Ok(())
 }
 
@@ -53,7 +66,18 @@ impl Page {
     /// The tab as it is now, whether or not it has settled.
     pub async fn observe(browser: &Browser, tab: TabId) -> Self {
         let documents = browser.documents(tab);
-        let hindrances = browser.hindrances(tab).await;
+        let forms = documents.iter().map(async |document| {
+            match timeout(PATIENCE, browser.ask(document.id, Query::Diagnose)).await {
+                Ok(Ok(Answer::Diagnosis(found))) => found
+                    .plain_forms
+                    .into_iter()
+                    .map(|form| (document.id, form))
+                    .collect(),
+                _ => Vec::new(),
+            }
+        });
+        let (forms, hindrances) =
+            tokio::join!(join_all(forms.collect::<Vec<_>>()), browser.hindrances(tab));
         Self {
             url: documents
                 .first()
@@ -62,7 +86,7 @@ impl Page {
             tools: browser.tools_now(tab),
             documents,
             hindrances,
-            plain_forms: Vec::new(),
+            plain_forms: forms.concat(),
             on_and_off: None,
         }
     }

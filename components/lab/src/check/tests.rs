@@ -244,6 +244,15 @@ fn a_difference_that_the_names_explain_is_enough() {
             ],
             null
         ],
+        [
+            [
+                "a",
+                "Shows the first page of your search results",
+                "b",
+                "Shows the second page of your search results"
+            ],
+            null
+        ],
         [["a", "Turn it on", "b", "Turn it off"], null]
     ]);
     expect(Rule::DescriptionSimilar, pair, table);
