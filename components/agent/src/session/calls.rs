@@ -73,23 +73,26 @@ impl Session {
             outcome: Outcome::rejected("The call was cancelled before it started."),
         };
         let prepare = async {
-            let place = self.core.order.write().await;
-            (self.prepare(frame, &mut record).await, place)
+            let _first = self.core.queue.lock().await;
+            let looking = self.core.order.read().await;
+            let cleared = self.prepare(frame, &mut record).await?;
+            // Calls that only read run side by side.
+            if cleared.tool.annotations.read_only_hint {
+                return Ok((cleared, (None, Some(looking))));
+            }
+            drop(looking);
+            Ok::<_, Error>((cleared, (Some(self.core.order.write().await), None)))
         };
         let (cleared, place) = match cancel.run_until_cancelled(prepare).await {
-            Some((Ok(cleared), place)) => (cleared, place),
-            Some((Err(error), _)) => {
+            Some(Ok(ready)) => ready,
+            Some(Err(error)) => {
                 record.outcome = Outcome::rejected(error.to_string());
                 return record;
             }
             None => return record,
         };
 
-        // Calls that only read run side by side, and a slow call does not hold the others up.
-        let place = match cleared.tool.annotations.read_only_hint {
-            true => (None, Some(place.downgrade())),
-            false => (Some(place), None),
-        };
+        // A slow call does not hold the others up.
         let tool = cleared.tool.clone();
         let mut running = pin!(self.perform(cleared, cancel));
         record.outcome = tokio::select! {

@@ -132,7 +132,9 @@ struct Core {
     options: Options,
     /// The caller's name in the audit log.
     logged_as: String,
-    /// Fair, so that requests start in the order that they came. Those that only look share it.
+    /// Held until a request has its place in `order`. Fair, so requests start as they came.
+    queue: tokio::sync::Mutex<()>,
+    /// Held while a request runs. Those that only look share it.
     order: RwLock<()>,
     state: Mutex<State>,
 }
@@ -188,6 +190,7 @@ impl Session {
                 browser,
                 options,
                 logged_as,
+                queue: tokio::sync::Mutex::default(),
                 order: RwLock::new(()),
                 state: Mutex::new(state),
             }),

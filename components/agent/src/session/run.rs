@@ -82,10 +82,12 @@ impl Session {
     async fn operate(&self, name: &str, arguments: &Value) -> Result<Reply> {
         let request = Request::fixed(name, arguments);
         let order = &self.core.order;
+        let first = self.core.queue.lock().await;
         let _place = match name {
             "navigate" | "act" | "tabs" => (Some(order.write().await), None),
             _ => (None, Some(order.read().await)),
         };
+        drop(first);
         let mut images = Vec::new();
         let mut passages = match name {
             "navigate" => {
