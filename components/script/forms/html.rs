@@ -1,16 +1,20 @@
 //! Mends to Servo's own form controls that tools depend on. They apply with WebMCP off as well.
 
 use js::context::JSContext;
+use servo_constellation_traits::BlobImpl;
+use stylo_dom::ElementState;
+use trimtab_protocol::form::Kind;
 
 use crate::dom::bindings::codegen::Bindings::HTMLDialogElementBinding::HTMLDialogElementMethods;
+use crate::dom::bindings::codegen::Bindings::HTMLInputElementBinding::HTMLInputElementMethods;
 use crate::dom::bindings::codegen::Bindings::HTMLOptionElementBinding::HTMLOptionElementMethods;
 use crate::dom::bindings::inheritance::Castable;
 use crate::dom::bindings::root::DomRoot;
 use crate::dom::bindings::str::DOMString;
-use crate::dom::html::htmlformelement::FormSubmitterElement;
-use crate::dom::node::ChildrenMutation;
+use crate::dom::html::htmlformelement::{FormDatum, FormDatumValue, FormSubmitterElement};
+use crate::dom::node::{ChildrenMutation, NodeTraits};
 use crate::dom::types::{
-    Element, HTMLDialogElement, HTMLFormElement, HTMLInputElement, HTMLOptionElement,
+    Element, File, HTMLDialogElement, HTMLFormElement, HTMLInputElement, HTMLOptionElement,
     HTMLSelectElement, Node,
 };
 use crate::dom::validation::Validatable;
@@ -36,6 +40,53 @@ pub(crate) fn close_dialog(
     if let Some(dialog) = ancestors.find_map(DomRoot::downcast::<HTMLDialogElement>) {
         dialog.Close(cx, result.map(DOMString::from));
     }
+}
+
+/// Mends the `entries` that Servo has made for `input`:
+/// <https://html.spec.whatwg.org/multipage/#constructing-the-form-data-set>
+pub(crate) fn complete_entries(
+    cx: &mut JSContext,
+    input: &HTMLInputElement,
+    submitter: Option<FormSubmitterElement>,
+    entries: &mut Vec<FormDatum>,
+) {
+    let name = String::from(input.Name());
+    let entry = |name: String, value| FormDatum {
+        ty: input.Type(),
+        name: DOMString::from(name),
+        value,
+    };
+    match super::controls::kind(input.upcast()) {
+        // Step 5.2. An image button sends a coordinate. Servo selects none, which leaves (0, 0).
+        Kind::Other if input.Type() == "image" => {
+            if matches!(submitter, Some(FormSubmitterElement::Input(it)) if it == input) {
+                let dot = if name.is_empty() { "" } else { "." };
+                entries.extend(["x", "y"].map(|axis| {
+                    let zero = FormDatumValue::String(DOMString::from("0"));
+                    entry(format!("{name}{dot}{axis}"), zero)
+                }));
+            }
+        }
+        // Step 5.7. Only a missing value becomes "on", not an empty one.
+        Kind::Checkbox | Kind::Radio => {
+            if let Some(entry) = entries.first_mut() {
+                entry.value = FormDatumValue::String(input.Value());
+            }
+        }
+        // Step 5.8. With no file chosen, an empty one is sent.
+        Kind::File if !name.is_empty() && entries.is_empty() => {
+            let bytes = BlobImpl::new_from_bytes(Vec::new(), "application/octet-stream".into());
+            let file = File::new(cx, &input.owner_global(), bytes, DOMString::new(), None);
+            entries.push(entry(name, FormDatumValue::File(file)));
+        }
+        _ => {}
+    }
+}
+
+/// Optimisation: whether a form or fieldset is valid and `control` does not change that. Asking
+/// every control each time makes a long form slow to parse and to fill.
+pub(crate) fn stays_valid(cx: &mut JSContext, container: &Element, control: &Element) -> bool {
+    container.state().contains(ElementState::VALID) && !control.is_invalid(cx, false)
 }
 
 /// Optimisation: whether inserting `option` cannot change what `select` has selected, because the
