@@ -1,3 +1,4 @@
 //! The real binary, driven against loopback pages.
 
 mod ask;
+mod forms;
