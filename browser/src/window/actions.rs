@@ -4,6 +4,7 @@ use servo::{ContextMenuAction, ContextMenuItem, JSValue, StorageType};
 use trimtab_agent::engine::Command;
 use trimtab_protocol::TabId;
 use trimtab_ui::page::{ControlId, FindStep, Reply};
+use trimtab_ui::tabs::Tab;
 use trimtab_ui::{Action, Placement};
 use url::Url;
 
@@ -18,7 +19,9 @@ impl Shell {
         }
         let active = self.chrome.tabs.active_id();
         self.engine.show(active);
-        let focused = self.ctx.input(|input| input.focused) && self.chrome.page_has_focus();
+        // A file input that loses the focus throws away what is chosen for it.
+        let focused = self.choosing_files
+            || (self.ctx.input(|input| input.focused) && self.chrome.page_has_focus());
         for tab in self.chrome.tabs.all() {
             let view = self.engine.view(tab.id);
             view.iter()
@@ -34,8 +37,8 @@ impl Shell {
             Action::Open(url, placement) => {
                 self.adopt(engine.open(url.clone()), Some(url), placement)
             }
-            Action::Close(tab) => engine.close(tab),
-            Action::Load(tab, url) => self.navigate(tab, Command::Load(tab, url)),
+            Action::Close(tab) => self.ask_to_leave(tab, None),
+            Action::Load(tab, url) => self.ask_to_leave(tab, Some(url)),
             Action::Back(tab) => self.navigate(tab, Command::Back(tab)),
             Action::Forward(tab) => self.navigate(tab, Command::Forward(tab)),
             Action::Reload(tab) => self.navigate(tab, Command::Reload(tab)),
@@ -64,7 +67,7 @@ impl Shell {
         }
     }
 
-    fn navigate(&mut self, tab: TabId, command: Command) {
+    pub fn navigate(&mut self, tab: TabId, command: Command) {
         self.engine.obey(command);
         self.watches.remove(&tab);
         self.watch(tab);
@@ -107,6 +110,13 @@ impl Shell {
                     .engine
                     .obey(Command::AnswerDialog { tab, accept, text });
             }
+            (Request::Leave(to), _) if accept => self.leave(tab, to.clone()),
+            (Request::Leave(_), _) => self
+                .chrome
+                .tabs
+                .get_mut(tab)
+                .into_iter()
+                .for_each(Tab::stay),
             (Request::Permission(asked, origin), Reply::Accept(_) | Reply::Block) => {
                 self.chrome.remember_permission(
                     origin.clone(),

@@ -6,14 +6,17 @@ use servo::{
     DeviceIntRect, PermissionFeature, PermissionRequest, RgbColor, SelectElement,
     SelectElementOption, SelectElementOptionOrOptgroup,
 };
-use trimtab_agent::engine::Dialog;
+use trimtab_agent::engine::{Dialog, DialogKind};
 use trimtab_ui::location::Security;
 use trimtab_ui::page::{Choice, Control, MenuEntry, Reply};
+use url::Url;
 
 /// Dropping one refuses it.
 pub enum Request {
     /// The engine keeps the dialog itself, since an agent may answer it too.
     Dialog(Dialog, String),
+    /// The page objects to being left for this address, or closed.
+    Leave(Option<Url>),
     SignIn(AuthenticationRequest),
     /// With the origin that the answer is remembered for.
     Permission(PermissionRequest, String),
@@ -53,6 +56,11 @@ impl Request {
                 kind: dialog.kind,
                 message: dialog.message.clone(),
                 text: text.clone(),
+            },
+            Self::Leave(_) => Control::Dialog {
+                kind: DialogKind::BeforeUnload,
+                message: String::new(),
+                text: String::new(),
             },
             Self::SignIn(request) => Control::SignIn {
                 origin: match request.for_proxy() {

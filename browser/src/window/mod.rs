@@ -7,6 +7,7 @@ mod actions;
 mod controls;
 mod fonts;
 mod input;
+mod leaving;
 mod news;
 mod outside;
 mod shell;

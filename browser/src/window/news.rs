@@ -151,7 +151,7 @@ impl Shell {
         self.repaint();
     }
 
-    fn ask(&mut self, tab: TabId, source: Option<EmbedderControlId>, request: Request) {
+    pub fn ask(&mut self, tab: TabId, source: Option<EmbedderControlId>, request: Request) {
         self.requests_made += 1;
         let id = ControlId(self.requests_made);
         self.chrome
@@ -196,8 +196,9 @@ impl Shell {
     }
 
     /// The desktop's own chooser, and only in answer to the person.
-    fn pick_files(&self, tab: TabId, mut picker: FilePicker) {
-        if self.engine.hand(tab).is_none() || self.chrome.tabs.active_id() != Some(tab) {
+    fn pick_files(&mut self, tab: TabId, mut picker: FilePicker) {
+        let asked = self.engine.hand(tab).is_some() && self.chrome.tabs.active_id() == Some(tab);
+        if !asked || std::mem::replace(&mut self.choosing_files, true) {
             return;
         }
         let site =
@@ -218,11 +219,15 @@ impl Shell {
             true => dialog.pick_files(),
             false => dialog.pick_file().map(|path| vec![path]),
         });
+        let remote = self.remote.clone();
         self.engine.spawn(async move {
             if let Ok(Some(paths)) = chosen.await {
                 picker.select(&paths);
                 picker.submit();
             }
+            // The desktop takes a moment to give the window its focus back.
+            sleep(PROBE_DELAY).await;
+            remote.run(|shell| shell.choosing_files = false);
         });
     }
 
@@ -256,7 +261,7 @@ impl Shell {
         let check = async move {
             sleep(PROBE_DELAY).await;
             let (sender, mut answer) = oneshot::channel();
-            view.evaluate_javascript("0", |_| drop(sender.send(())));
+            view.evaluate_javascript("0", |_| sender.send(()).unwrap_or_default());
             drop(view);
             if timeout(PROBE_PATIENCE, &mut answer).await.is_err() {
                 remote.run(move |shell| {

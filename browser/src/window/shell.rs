@@ -48,6 +48,8 @@ pub struct Shell {
     pub watches: HashMap<TabId, DropGuard>,
     /// A picture of the person's page, and until when it stands in while an agent has the stage.
     pub cover: Option<(TextureHandle, Instant)>,
+    /// The desktop's file chooser is open.
+    pub choosing_files: bool,
     pub quitting: bool,
     recorder: Recorder,
     next_frame: Option<Instant>,
@@ -148,6 +150,7 @@ impl Shell {
             requests_made: 0,
             watches: HashMap::new(),
             cover: None,
+            choosing_files: false,
             quitting: false,
             recorder,
             next_frame: None,
@@ -171,6 +174,9 @@ impl Shell {
 
     /// Does whatever is ready, and returns when the next frame is due.
     pub fn work(&mut self) -> Option<Instant> {
+        if self.quitting {
+            return None;
+        }
         self.perform_actions();
         for news in self.engine.spin() {
             self.on_news(news);

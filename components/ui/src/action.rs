@@ -10,6 +10,7 @@ use crate::page::{ControlId, FindStep, Reply};
 pub enum Action {
     /// Open a tab, and tell [`crate::Chrome::tab_opened`] with this placement.
     Open(Url, Placement),
+    /// Closing the last tab closes the window.
     Close(TabId),
     Load(TabId, Url),
     Back(TabId),

@@ -101,6 +101,12 @@ impl Tab {
         left
     }
 
+    /// Notes that the load under way will not arrive.
+    pub fn stay(&mut self) {
+        self.requested.take_if(|_| self.url.is_some());
+        self.load = Load::Complete;
+    }
+
     pub fn crashed(&self) -> bool {
         matches!(self.trouble, Some(Trouble::Crashed(_)))
     }
@@ -143,7 +149,7 @@ impl Tabs {
         self.list.iter().position(|tab| tab.id == id)
     }
 
-    pub(crate) fn activate(&mut self, id: TabId) {
+    pub fn activate(&mut self, id: TabId) {
         self.active = self.get(id).map(|tab| tab.id).or(self.active);
     }
 

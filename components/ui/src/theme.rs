@@ -162,7 +162,10 @@ fn fonts() -> FontDefinitions {
         ..FontTweak::default()
     });
     let code = FontData::from_static(damascene_fonts_jetbrains_mono::JETBRAINS_MONO_VARIABLE);
-    let icons = FontData::from_static(lucide_icons::LUCIDE_FONT_BYTES);
+    let icons = FontData::from_static(lucide_icons::LUCIDE_FONT_BYTES).tweak(FontTweak {
+        y_offset_factor: 0.06,
+        ..FontTweak::default()
+    });
     let mut fonts = FontDefinitions::empty();
     for (family, data) in [
         (FontFamily::Proportional, inter),

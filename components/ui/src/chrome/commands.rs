@@ -11,7 +11,7 @@ use super::tab_strip::StripEvent;
 use crate::page::{Find, FindStep};
 use crate::settings::{Request, Section, SettingsSheet};
 use crate::sidebar::{ModelPicker, Wish};
-use crate::tabs::Load;
+use crate::tabs::{Load, Tab};
 use crate::{Action, Command, Placement, location};
 
 const ZOOM_LEVELS: [f32; 13] = [
@@ -35,7 +35,7 @@ impl Chrome {
         match command {
             Command::NewTab => self.open(Vec::new()),
             Command::CloseTab if sheet_was_open => {}
-            Command::CloseTab => self.close(id),
+            Command::CloseTab => self.actions.push(Action::Close(id)),
             Command::ReopenTab => {
                 let reopen = |(url, index)| Action::Open(url, Placement::At(index));
                 self.actions.extend(self.tabs.take_closed().map(reopen));
@@ -51,10 +51,7 @@ impl Chrome {
             Command::Forward => self.actions.push(Action::Forward(id)),
             Command::Reload => self.actions.push(Action::Reload(id)),
             Command::Stop => {
-                if let Some(tab) = self.tabs.active_mut() {
-                    tab.requested.take_if(|_| tab.url.is_some());
-                    tab.load = Load::Complete;
-                }
+                self.tabs.active_mut().into_iter().for_each(Tab::stay);
                 self.actions.push(Action::Stop(id));
             }
             Command::Home => self.load(location::start_page()),
@@ -111,14 +108,6 @@ impl Chrome {
         }
     }
 
-    /// Closing the last tab closes the window.
-    fn close(&mut self, id: TabId) {
-        self.actions.push(Action::Close(id));
-        if self.tabs.all().len() == 1 {
-            self.actions.push(Action::Quit);
-        }
-    }
-
     pub(super) fn load(&mut self, url: Url) {
         if let Some(tab) = self.tabs.active_mut() {
             (tab.requested, tab.load) = (Some(url.clone()), Load::Started);
@@ -148,7 +137,7 @@ impl Chrome {
         match event {
             StripEvent::New => self.run(Command::NewTab),
             StripEvent::Show(id) => self.tabs.activate(id),
-            StripEvent::Close(id) => self.close(id),
+            StripEvent::Close(id) => self.actions.push(Action::Close(id)),
             StripEvent::Move(id, index) => self.tabs.move_to(id, index),
             StripEvent::CloseOthers(kept) => {
                 let others = self.tabs.all().iter().filter(|tab| tab.id != kept);
@@ -169,6 +158,7 @@ impl Chrome {
     pub(super) fn on_sidebar(&mut self, wish: Wish) {
         match wish {
             Wish::Open(url) => self.open(vec![url]),
+            Wish::Show(tab) => self.tabs.activate(tab),
             Wish::Use(choice) => self.use_model(choice),
             Wish::ChangeModel => self.open_sheet(Section::Model),
             Wish::SaveCase(case) => self.actions.push(Action::SaveCase(case)),

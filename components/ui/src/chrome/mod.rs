@@ -199,7 +199,9 @@ impl Chrome {
 
     fn page_is_open_to_input(&self) -> bool {
         let free = |tab: &Tab| tab.controls.is_empty() && !tab.crashed();
-        self.tabs.active().is_some_and(free) && self.sheet.is_none() && !self.ctx.any_popup_open()
+        // The downloads open by themselves, so they must not take the input from the page.
+        let menu_open = self.ctx.any_popup_open() && !self.downloads.open;
+        self.tabs.active().is_some_and(free) && self.sheet.is_none() && !menu_open
     }
 
     /// Whether a pointer at `position` is the page's, and not the chrome's.
@@ -235,7 +237,8 @@ impl Chrome {
             .write(move |profile| profile.set_site_permission(&origin, wish, allowed));
     }
 
-    pub fn focus_page(&self) {
+    pub fn focus_page(&mut self) {
+        self.downloads.open = false;
         self.ctx.memory_mut(|memory| memory.stop_text_input());
     }
 

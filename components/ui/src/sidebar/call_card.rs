@@ -83,6 +83,15 @@ impl CallCard {
         widgets::card(ui).inner_margin(space::XS).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = space::XS;
             self.open ^= self.header(ui);
+            let said = |outcome: &Outcome| {
+                outcome.status != Status::Completed || !outcome.notes.is_empty()
+            };
+            if !self.open
+                && self.texts().summary.is_empty()
+                && !self.outcome.as_ref().is_some_and(said)
+            {
+                return;
+            }
             let margin = egui::Margin::symmetric(space::S as i8, space::XS as i8);
             egui::Frame::new()
                 .inner_margin(margin)
@@ -173,7 +182,7 @@ impl CallCard {
         if self.open {
             ui.label(caption("Arguments"));
             code_block(ui, &texts.arguments);
-        } else {
+        } else if !texts.summary.is_empty() {
             ui.label(line(
                 ui,
                 &texts.summary,
@@ -219,7 +228,6 @@ impl CallCard {
 /// The arguments on one line.
 fn summary(arguments: &Value) -> String {
     let text = match arguments.as_object() {
-        Some(members) if members.is_empty() => "no arguments".into(),
         Some(members) => {
             let member = |(name, value)| format!("{name}: {value}");
             members

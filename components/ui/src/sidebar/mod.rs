@@ -45,6 +45,7 @@ enum View {
 pub(crate) enum Wish {
     Open(Url),
     Use(Choice),
+    Show(TabId),
     ChangeModel,
     SaveCase(serde_json::Value),
     Report(String),
@@ -164,9 +165,23 @@ impl Sidebar {
         let chatting = self.view == View::Chat && self.saved.is_none();
         let height = ui.available_height();
         let mut wish = None;
-        if chatting && self.models.chosen().is_some() {
+        let spoken = self
+            .chats
+            .get(&tab)
+            .is_some_and(|chat| !chat.messages.all().is_empty());
+        if chatting && (spoken || self.models.chosen().is_some()) {
             let footer = panel(Panel::bottom("composer"));
             wish = footer.show(ui, |ui| self.footer(ui, tab, services)).inner;
+        }
+        let out_of_sight = |(id, chat): (&TabId, &Chat)| {
+            (chat.is_running() && !(chatting && *id == tab)).then_some(*id)
+        };
+        if let Some(busy) = self.chats.iter().filter_map(out_of_sight).min() {
+            let bar = Panel::bottom("elsewhere").frame(padded.inner_margin(space::S));
+            wish = bar
+                .show(ui, |ui| self.turn_elsewhere(ui, busy))
+                .inner
+                .or(wish);
         }
         if self.approvals.is_asking() {
             let text_height = (height - 380.0).max(80.0);
@@ -230,9 +245,29 @@ impl Sidebar {
         })
     }
 
+    /// Stop is within reach even when the turn's own chat is not on show.
+    fn turn_elsewhere(&mut self, ui: &mut Ui, tab: TabId) -> Option<Wish> {
+        widgets::row_from_right(ui, |ui| {
+            if ui
+                .add(Button::danger("Stop it").icon(Icon::Square))
+                .clicked()
+            {
+                self.chats.get(&tab)?.stop();
+            }
+            let show = ui.add(Button::quiet("The agent is at work. Show").icon(Icon::Sparkles));
+            show.clicked().then(|| {
+                self.focus_chat(ui);
+                Wish::Show(tab)
+            })
+        })
+    }
+
     fn footer(&mut self, ui: &mut Ui, tab: TabId, services: &Services) -> Option<Wish> {
         self.models.show_progress(ui);
-        let model = self.models.chosen()?.clone();
+        let Some(model) = self.models.chosen().cloned() else {
+            return (ui.add(Button::new("Choose a model to chat")).clicked())
+                .then_some(Wish::ChangeModel);
+        };
         let chat = self.chats.entry(tab).or_default();
         let message = match composer::show(ui, chat, widgets::prefix(&model.choice.name, 28))? {
             Request::Send(message) => Some(message),

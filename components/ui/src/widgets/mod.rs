@@ -137,6 +137,7 @@ pub fn text_field<'a>(text: &'a mut String, hint: &str) -> TextEdit<'a> {
     TextEdit::singleline(text)
         .hint_text(hint.to_owned())
         .margin(Margin::symmetric(space::S as i8, 6))
+        .align(Align2::LEFT_CENTER)
         .min_size(vec2(0.0, CONTROL_HEIGHT))
         .desired_width(f32::INFINITY)
 }
