@@ -2,7 +2,7 @@
 import { byId } from "./shared/dom.js";
 
 const topics = document.querySelectorAll("button[aria-controls]");
-const receipt = byId("receipt", HTMLElement);
+const message = byId("message", HTMLElement);
 let nextTicket = 1001;
 
 /** @param {HTMLFormElement} shown */
@@ -11,7 +11,17 @@ function show(shown) {
   for (const topic of topics) {
     topic.setAttribute("aria-pressed", String(topic.getAttribute("aria-controls") === shown.id));
   }
-  receipt.hidden = true;
+  message.hidden = true;
+}
+
+/**
+ * @param {"good" | "bad"} tone
+ * @param {string} text
+ */
+function say(tone, text) {
+  message.className = `notice ${tone}`;
+  message.textContent = text;
+  message.hidden = false;
 }
 
 /**
@@ -23,8 +33,7 @@ function send(form, event) {
   const ticket = { ticket: `T-${nextTicket++}`, team: form.dataset.team, replyTo: new FormData(form).get("email") };
   if (event.agentInvoked) event.respondWith(Promise.resolve(ticket));
   form.reset();
-  receipt.textContent = `Ticket ${ticket.ticket} is with ${ticket.team}. The reply goes to ${ticket.replyTo}.`;
-  receipt.hidden = false;
+  say("good", `Ticket ${ticket.ticket} is with ${ticket.team}. The reply goes to ${ticket.replyTo}.`);
 }
 
 for (const topic of topics) {
@@ -33,6 +42,7 @@ for (const topic of topics) {
 
 for (const form of document.forms) {
   form.addEventListener("submit", (event) => send(form, event));
+  form.addEventListener("invalid", () => say("bad", "Give a valid email address and answer each question."), true);
   // A form that is shown during the fill can have its button focused after it.
   form.addEventListener("input", () => show(form));
   document.modelContext?.addEventListener("toolactivated", ({ toolName }) => {

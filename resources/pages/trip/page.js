@@ -77,7 +77,7 @@ to.selectedIndex = 1;
 onSubmit("add-flight", () => {
   trip.addFlight(from.value, to.value, calendar.value);
   // The next flight most likely leaves from where this one lands.
-  [from.value, to.value] = [to.value, trip.flights[0].from];
+  [from.value, to.value] = [to.value, from.value];
 });
 onSubmit("add-passenger", () => {
   trip.addPassenger(name.value, fare.value);
