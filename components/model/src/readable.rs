@@ -1,7 +1,4 @@
 //! Schemas in the form that a small model reads best.
-//!
-//! An emoji reaches a model as a few bytes that it can hardly tell from another's, so a choice among
-//! emoji is offered as a choice among their names.
 
 use serde_json::Value;
 
@@ -13,6 +10,7 @@ pub fn schema(original: &Value) -> Value {
         .into_iter()
         .flatten()
     {
+        fold_titles(property);
         if let Some(names) = emoji_names(property) {
             property["enum"] = names.into();
         }
@@ -33,6 +31,35 @@ pub fn restore(mut arguments: Value, original: &Value) -> Value {
     arguments
 }
 
+/// A form lists its choices twice, the second time only to give each a title. A sentence is far shorter.
+fn fold_titles(property: &mut Value) {
+    let titled = |choice: &Value| {
+        Some(format!(
+            "{} is {}",
+            choice.get("const")?,
+            choice["title"].as_str()?
+        ))
+    };
+    let titles = property["anyOf"]
+        .as_array()
+        .and_then(|choices| choices.iter().map(titled).collect::<Option<Vec<_>>>());
+    if let (Some(titles), true, Some(keywords)) = (
+        titles,
+        property["enum"].is_array(),
+        property.as_object_mut(),
+    ) {
+        let description = keywords
+            .get("description")
+            .and_then(Value::as_str)
+            .unwrap_or_default();
+        let description = format!("{description} ({})", titles.join("; ").replace('"', ""));
+        keywords.insert("description".into(), description.trim_start().into());
+        keywords.shift_remove("anyOf");
+    }
+}
+
+/// An emoji reaches a model as a few bytes that it can hardly tell from another's, so a choice among
+/// emoji is offered as a choice among their names.
 fn emoji_names(property: &Value) -> Option<Vec<&'static str>> {
     let choices = property["enum"].as_array()?.iter();
     choices
@@ -45,6 +72,15 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn titles_move_into_the_description() {
+        let size = json!({"enum": ["1"], "anyOf": [{"const": "1", "title": "Small"}], "description": "Size"});
+        assert_eq!(
+            schema(&json!({"properties": {"size": size}}))["properties"]["size"],
+            json!({"enum": ["1"], "description": "Size (1 is Small)"})
+        );
+    }
 
     #[test]
     fn emoji_are_chosen_by_name() {
