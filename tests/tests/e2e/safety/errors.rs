@@ -1,0 +1,65 @@
+use std::net::TcpListener;
+
+use axum::Router;
+use axum::http::{StatusCode, header};
+use axum::response::Redirect;
+use axum::routing::get;
+use tempfile::tempdir;
+use trimtab_tests::{Site, command, run, trimtab};
+
+#[test]
+fn a_page_that_cannot_be_opened_says_why() {
+    let site = Site::new(
+        Router::new()
+            .route("/loop", get(async || Redirect::to("/loop")))
+            .route("/away", get(async || Redirect::to("file:///nothing")))
+            .route("/empty", get(async || StatusCode::NO_CONTENT))
+            .route(
+                "/pdf",
+                get(async || ([(header::CONTENT_TYPE, "application/pdf")], "%PDF")),
+            ),
+    );
+    let closed = TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap();
+    for (url, reason) in [
+        (format!("http://{closed}/"), "refused the connection"),
+        (
+            site.url("/").replace("http", "https"),
+            "does not speak HTTPS",
+        ),
+        (site.url("/loop"), "keeps redirecting"),
+        (site.url("/away"), "not on the web"),
+        (site.url("/empty"), "sent no page"),
+        (site.url("/pdf"), "a download"),
+    ] {
+        let output = trimtab(["read", &url]).exits(6);
+        assert!(output.stderr.contains(reason), "{url}: {output:?}");
+    }
+}
+
+#[test]
+fn text_of_any_kind_is_shown_as_text() {
+    let markdown = get(async || ([(header::CONTENT_TYPE, "text/markdown")], "Crème brûlée"));
+    let site = Site::new(Router::new().route("/", markdown));
+    let output = trimtab(["read", &site.url("/")]).exits(0);
+    assert!(output.stdout.contains("Crème brûlée"), "{output:?}");
+}
+
+#[test]
+fn loopback_never_goes_through_a_proxy() {
+    let (site, proxy) = (Site::page("Direct"), Site::page("Proxied"));
+    let home = tempdir().unwrap();
+    for url in [
+        site.url("/"),
+        format!("http://app.localhost:{}/", site.port),
+    ] {
+        let mut command = command(home.path());
+        let output = run(command
+            .env("http_proxy", proxy.origin())
+            .args(["read", &url]))
+        .exits(0);
+        assert!(output.stdout.contains("Direct"), "{output:?}");
+    }
+}
