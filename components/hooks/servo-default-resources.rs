@@ -15,7 +15,7 @@ macro_rules! page {
             "</style>",
             "<main class=",
             $kind,
-            "><div class=mark aria-hidden=true>!</div>",
+            "><div class=mark></div>",
             "<h1>",
             $title,
             "</h1><p>",
