@@ -47,6 +47,8 @@ struct Run {
     work: Option<oneshot::Receiver<Outcome>>,
     /// The call, while it waits for a person.
     waiting: Option<CallId>,
+    /// The call changed the tab's address.
+    moved: bool,
     report: Report,
 }
 
@@ -76,6 +78,13 @@ impl Bench {
 
     pub fn is_offered(&self) -> bool {
         self.offered
+    }
+
+    /// Whether its run has left the page, or may be about to. The outcome must then stay in view.
+    pub fn outlives_page(&self) -> bool {
+        self.run
+            .as_ref()
+            .is_some_and(|run| run.work.is_some() || run.moved)
     }
 
     pub fn has_run(&self) -> bool {
@@ -132,6 +141,7 @@ impl Bench {
             started,
             work: Some(work),
             waiting: None,
+            moved: false,
             report,
         });
         self.side = Side::Outcome;
@@ -189,7 +199,7 @@ impl Bench {
                     self.start(core, arguments.clone());
                 }
             }
-            None => drop(ui.label(caption("The page no longer has this tool."))),
+            None => drop(ui.label(caption("The tool is gone."))),
         }
         if let (Some(arguments), Some((_, url))) = (self.form.typed(), &self.page) {
             parts::copy_button(ui, "Copy as command", || {
@@ -243,6 +253,9 @@ impl Bench {
         {
             highlight.find(core, tool);
         }
+        if highlight.missed(tool) {
+            ui.label(caption("The form is hidden or covered at the moment."));
+        }
         review
             .of_tool(tool)
             .take(MAX_FINDINGS)
@@ -274,7 +287,7 @@ impl Run {
         let Some(outcome) = finished(&mut self.work) else {
             return;
         };
-        self.waiting = outcome.call();
+        (self.waiting, self.moved) = (outcome.call(), outcome.url.is_some());
         if let Some(id) = outcome.id.clone() {
             let (session, cancel) = (self.session.clone(), self.cancel.clone());
             self.work = Some(core.spawn(async move { session.result(&id, &cancel).await }));
@@ -308,14 +321,15 @@ impl Run {
     }
 
     fn buttons(&self, ui: &mut Ui, core: &Core, tool: &Tool) {
+        // Stop takes the place of Run, so that a double click submits nothing.
+        if ui.add(Button::danger("Stop").icon(Icon::Square)).clicked() {
+            self.cancel.cancel();
+        }
         if let Some(id) = self.waiting.filter(|_| tool.kind == Kind::Form)
             && ui.add(Button::primary("Submit").icon(Icon::Send)).clicked()
         {
             let (session, cancel) = (self.session.clone(), self.cancel.clone());
             drop(core.spawn(async move { session.submit(&id.0.to_string(), &cancel).await }));
-        }
-        if ui.add(Button::danger("Stop").icon(Icon::Square)).clicked() {
-            self.cancel.cancel();
         }
     }
 }

@@ -18,13 +18,21 @@ pub(super) struct Highlight {
     search: Option<oneshot::Receiver<Option<Rect>>>,
     /// In CSS pixels of the top document's viewport, and until when.
     shown: Option<(Rect, f64)>,
+    /// The latest tool to be looked for, unless its form was found.
+    sought: Option<Tool>,
 }
 
 impl Highlight {
     pub fn find(&mut self, core: &Core, tool: &Tool) {
         self.shown = None;
-        self.search = (tool.kind == Kind::Form)
-            .then(|| core.spawn(locate(core.browser.clone(), tool.clone())));
+        self.sought = (tool.kind == Kind::Form).then(|| tool.clone());
+        let locate = |tool| core.spawn(locate(core.browser.clone(), tool));
+        self.search = self.sought.clone().map(locate);
+    }
+
+    /// Whether the tool's form was looked for in vain.
+    pub fn missed(&self, tool: &Tool) -> bool {
+        self.search.is_none() && self.sought.as_ref() == Some(tool)
     }
 
     pub fn paint(&mut self, painter: &Painter, page: Rect, zoom: f32) {
@@ -32,6 +40,8 @@ impl Highlight {
         let now = ctx.input(|input| input.time);
         if let Some(found) = finished(&mut self.search) {
             self.shown = found.map(|bounds| (bounds, now + SECONDS));
+            self.sought.take_if(|_| found.is_some());
+            ctx.request_repaint();
         }
         self.shown.take_if(|(_, until)| now >= *until);
         if let Some((bounds, until)) = self.shown {

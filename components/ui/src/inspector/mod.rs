@@ -135,6 +135,8 @@ impl Inspector {
 
     /// Fills `ui`. Returns whether the person asked to close the inspector.
     pub fn show(&mut self, ui: &mut Ui, tab: TabId) -> bool {
+        // A panel shrinks to its contents, and a view may have none yet.
+        ui.take_available_space();
         self.watching.store(true, Ordering::SeqCst);
         let core = &self.core;
         self.tabs.retain(|tab, _| core.browser.tab(*tab).is_some());

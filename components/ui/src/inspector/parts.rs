@@ -214,10 +214,15 @@ impl Report {
             .url
             .iter()
             .map(|url| format!("The tab moved to {url}"));
-        let nothing = outcome.status == Status::Completed
-            && outcome.result.is_none()
-            && outcome.images.is_empty();
-        let nothing = nothing.then(|| "The tool returned nothing.".to_owned());
+        let is_empty =
+            outcome.result.is_none() && outcome.images.is_empty() && outcome.notes.is_empty();
+        let nothing = match outcome.status {
+            Status::Completed if is_empty => Some("The tool returned nothing.".into()),
+            Status::AwaitingUser if is_empty => {
+                Some("The form is filled, and waits for you to submit it.".into())
+            }
+            _ => None,
+        };
         let notes = outcome
             .notes
             .iter()

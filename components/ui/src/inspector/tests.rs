@@ -334,7 +334,7 @@ fn a_changed_tool_keeps_what_was_typed() {
     rig.fill("count", "2");
     rig.register("brew", "Starts the kettle.", None);
     rig.say(ToBrowser::Unregister(RegistrationId(1)));
-    rig.see("The page no longer has this tool.");
+    rig.see("The tool is gone.");
     rig.register(
         "add",
         "Adds\u{200b} tins.",
@@ -342,6 +342,25 @@ fn a_changed_tool_keeps_what_was_typed() {
     );
     rig.see("Adds\\u{200b} tins.");
     assert_eq!(rig.field("count").value().unwrap(), "2");
+}
+
+#[test]
+fn an_empty_view_keeps_the_panels_height() {
+    let mut rig = Rig::new(None);
+    let mut inspector = rig.ui.state_mut().take().unwrap();
+    rig.ui
+        .ctx
+        .run_ui(egui::RawInput::default(), |ui| {
+            let panel = Panel::bottom("dock").resizable(true).default_size(340.0);
+            let height = panel
+                .show(ui, |ui| inspector.show(ui, TAB))
+                .response
+                .rect
+                .height();
+            assert!(height >= 339.0, "{height}");
+        })
+        .textures_delta
+        .clear();
 }
 
 #[test]

@@ -59,11 +59,10 @@ impl Tools {
         self.bench
             .iter_mut()
             .for_each(|bench| bench.follow(listing));
-        // A run's outcome outlives its page, since the run is often what left the page.
         if self
             .bench
             .as_ref()
-            .is_none_or(|bench| !bench.is_offered() && !bench.has_run() && !same_page(bench))
+            .is_none_or(|bench| !bench.is_offered() && !bench.outlives_page() && !same_page(bench))
         {
             let first = self.rows.iter().find_map(|row| match row {
                 Row::Tool(index) => Some(&listing.tools[*index]),
