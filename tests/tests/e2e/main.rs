@@ -2,4 +2,5 @@
 
 mod ask;
 mod forms;
+mod lab;
 mod safety;

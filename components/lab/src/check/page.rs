@@ -1,9 +1,12 @@
 //! The facts about a page, and how they are gathered.
 
+use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
 use serde::{Deserialize, Serialize};
+use tokio::sync::Notify;
 use tokio::time::timeout;
 use trimtab_agent::browser::{self, Browser, Cause, Hindrance};
 use trimtab_protocol::page::{Answer, Query};
@@ -53,13 +56,26 @@ pub async fn settle(browser: &Browser, tab: TabId) -> Result<(), browser::Error>
         }
         browser.answer_dialog(tab, false, None).await?;
     }
-    // A listing passes over frames that may not have tools, but one of them may be about to try.
-    let documents = browser.documents(tab).into_iter();
-    let blocked =
-        documents.filter(|document| document.parent.is_some() && document.disabled.is_some());
-    let quiet = blocked.map(|document| timeout(PATIENCE, browser.ask(document.id, Query::Quiet)));
-    join_all(quiet.collect::<Vec<_>>()).await;
+    let _ = timeout(PATIENCE, blocked_frames(browser, tab)).await;
     Ok(())
+}
+
+/// A listing passes over frames that may not have tools, but one of them may be about to try.
+async fn blocked_frames(browser: &Browser, tab: TabId) {
+    let changed = Arc::new(Notify::new());
+    let notify = changed.clone();
+    let _subscription = browser.subscribe(move |_| notify.notify_one());
+    let mut waited_for = HashSet::new();
+    loop {
+        let mut frames = browser.documents(tab);
+        frames.retain(|frame| frame.parent.is_some());
+        let is_new = |frame: &&Document| frame.disabled.is_some() && waited_for.insert(frame.id);
+        match frames.iter().find(is_new) {
+            Some(frame) => drop(browser.ask(frame.id, Query::Quiet).await),
+            None if frames.iter().any(|frame| frame.initial_blank) => changed.notified().await,
+            None => return,
+        }
+    }
 }
 
 impl Page {

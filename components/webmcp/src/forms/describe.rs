@@ -47,7 +47,7 @@ fn labels(texts: &Texts) -> Option<String> {
     (labels.iter().any(|text| !text.is_empty())).then(|| labels.join("; "))
 }
 
-fn filled(text: &str) -> Option<String> {
+pub(super) fn filled(text: &str) -> Option<String> {
     let text = text.trim_ascii();
     (!text.is_empty()).then(|| text.to_owned())
 }

@@ -8,7 +8,7 @@ use super::parameters::{Parameter, by_name, is_read_only};
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub enum Remark {
-    /// A control has no `name`, so no agent can fill it. `label` is its label or id, or empty.
+    /// A control has no `name`, so no agent can fill it. `label` is its label, placeholder or id, or empty.
     Unnamed {
         kind: Kind,
         label: String,
@@ -41,7 +41,9 @@ pub fn remarks(snapshot: &Snapshot) -> Vec<Remark> {
         .filter(|control| takes_input(control.kind) && !is_read_only(control))
         .map(|control| Remark::Unnamed {
             kind: control.kind,
-            label: describe::name(&control.texts).unwrap_or_else(|| control.id.clone()),
+            label: describe::name(&control.texts)
+                .or_else(|| describe::filled(&control.texts.placeholder))
+                .unwrap_or_else(|| control.id.clone()),
             required: control.required,
         })
         .collect();
