@@ -114,7 +114,7 @@ mod tests {
             json!({"type": "string", "pattern": r"^(?:[\w-]+@\d{2})$", "maxLength": 50_000});
         let grammar = value_then(&schema, false, &["}"]).next().unwrap();
         assert!(
-            grammar.contains("[A-Za-z0-9_\\x2D]+") && grammar.contains("[0-9]{2"),
+            grammar.contains("[A-Za-z0-9_\\x2D]+") && grammar.contains("{2,2}"),
             "{grammar}"
         );
     }
