@@ -4,6 +4,7 @@
 mod engine;
 mod headless;
 mod sandbox;
+mod self_hosted;
 mod window;
 
 use std::io::Write;
@@ -12,16 +13,11 @@ use rustix::process::{Signal, set_parent_process_death_signal};
 use trimtab_cli::{Cli, Launch};
 
 fn main() {
-    let mut args = std::env::args_os().skip(1);
-    if args
-        .next()
-        .is_some_and(|first| first == "--content-process")
-    {
-        content_process(
-            args.next()
-                .and_then(|token| token.into_string().ok())
-                .unwrap_or_default(),
-        );
+    let argument = |index| std::env::args_os().nth(index)?.into_string().ok();
+    match argument(1).as_deref() {
+        Some("--content-process") => content_process(argument(2).unwrap_or_default()),
+        Some("--self-hosted-code") => exit(self_hosted::print()),
+        _ => {}
     }
     exit(match Cli::parse().launch() {
         Launch::Exit(code) => code,

@@ -19,6 +19,7 @@ mod state;
 pub(crate) mod tool;
 pub(crate) mod toolactivatedevent;
 pub(crate) mod toolcancelevent;
+pub(crate) mod unwatched;
 pub(crate) mod values;
 
 use std::sync::LazyLock;

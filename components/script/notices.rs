@@ -2,8 +2,10 @@
 
 use std::sync::LazyLock;
 
+use js::context::JSContext;
+use js::rust::HandleValue;
 use servo_url::ServoUrl;
-use trimtab_protocol::{ALLOW_POPUPS_VARIABLE, Notice, ToBrowser};
+use trimtab_protocol::{ALLOW_POPUPS_VARIABLE, Notice, Progress, ToBrowser};
 
 use super::{link, values};
 use crate::dom::bindings::codegen::Bindings::WindowBinding::WindowMethods;
@@ -32,6 +34,17 @@ fn report_in(global: &GlobalScope, notice: Notice) {
 pub(crate) fn page_error(global: &GlobalScope, message: &str, location: String) {
     let (message, location) = (values::shorten(message.into()), values::shorten(location));
     report_in(global, Notice::PageError { message, location });
+}
+
+pub(crate) fn unhandled_rejection(cx: &mut JSContext, global: &GlobalScope, reason: HandleValue) {
+    if let Progress::Threw { message, stack } = values::thrown(cx, reason) {
+        // A frame of SpiderMonkey's is `function@file:line:column`.
+        let top = stack
+            .as_deref()
+            .and_then(|stack| Some(stack.lines().next()?.split_once('@')?.1));
+        let message = format!("Unhandled promise rejection: {message}");
+        page_error(global, &message, top.unwrap_or_default().into());
+    }
 }
 
 /// Looks for the API's old name in a script. A getter that noticed its use would make it exist.

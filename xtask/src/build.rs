@@ -3,10 +3,11 @@
 
 use std::env;
 use std::fs::{self, File, TryLockError};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 
 use crate::shell::{Run, cargo};
 use crate::{Project, files, fork, system};
@@ -84,6 +85,9 @@ impl<'a> Tree<'a> {
 
     fn build(&self, program: Program) -> Result<PathBuf> {
         self.run(program, &["build", "--release", "--keep-going"])?;
+        if program.name == BROWSER.name {
+            embed_self_hosted_code(&self.output(program))?;
+        }
         let target = self.project.root.join("target");
         let (built, placed) = (self.output(program), target.join(program.name));
         fs::create_dir_all(target)?;
@@ -127,6 +131,24 @@ impl<'a> Tree<'a> {
         }
         cargo
     }
+}
+
+/// Fills the slot that `browser/src/self_hosted.rs` describes.
+fn embed_self_hosted_code(binary: &Path) -> Result<()> {
+    const MARKER: &[u8] = b"trimtab self-hosted slot";
+    let output = Command::new(binary).arg("--self-hosted-code").output()?;
+    ensure!(
+        output.status.success(),
+        "the binary does not run: {output:?}"
+    );
+    if output.stdout.is_empty() {
+        return Ok(());
+    }
+    let marker = memchr::memmem::find(&fs::read(binary)?, MARKER);
+    let slot = marker.context("the binary has no slot")? + MARKER.len();
+    let length = (output.stdout.len() as u64).to_ne_bytes();
+    let file = File::options().write(true).open(binary)?;
+    Ok(file.write_all_at(&[&length, &output.stdout[..]].concat(), slot as u64)?)
 }
 
 fn lock(cache: &Path) -> Result<File> {

@@ -10,6 +10,7 @@ mod dialogs;
 pub mod network;
 mod news;
 mod pages;
+mod scratch;
 mod setup;
 mod stage;
 
@@ -29,7 +30,6 @@ use servo::{
     InputEventId, InputEventResult, RenderingContext, Servo, UserContentManager, WebView,
     WebViewBuilder,
 };
-use tempfile::TempDir;
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use trimtab_agent::browser::Browser;
@@ -41,6 +41,7 @@ use url::Url;
 use self::delegate::Delegate;
 use self::dialogs::OpenDialog;
 pub use self::news::News;
+use self::scratch::Scratch;
 use self::stage::Stage;
 
 /// How long the pages of a closed tab have to unload.
@@ -74,7 +75,7 @@ pub struct Engine {
     /// For the tasks' timers. Another thread drives it.
     runtime: Handle,
     /// Web storage, when there is no profile to keep it in.
-    scratch: Cell<Option<TempDir>>,
+    scratch: Cell<Option<Scratch>>,
 }
 
 struct Tab {
@@ -120,13 +121,13 @@ impl Engine {
     ) -> anyhow::Result<Rc<Self>> {
         network::configure(options)?;
         crate::sandbox::warn_if_weak();
+        setup::start_content(options, screen.watched);
         let (sender, commands) = channel();
         let browser = Browser::new(Box::new(Commands(sender, waker.clone())));
         let (folder, scratch) = match &options.data_dir {
             Some(folder) => (folder.clone(), None),
             None => {
-                let scratch =
-                    TempDir::with_prefix("trimtab-").context("cannot make a temporary folder")?;
+                let scratch = Scratch::new().context("cannot make a temporary folder")?;
                 (scratch.path().to_owned(), Some(scratch))
             }
         };

@@ -23,6 +23,12 @@ impl EventLoopWaker for Ring {
     }
 }
 
+/// Starts the first content process. It takes longest, so it goes first.
+pub fn start_content(options: &EngineOptions, watched: bool) {
+    trimtab::configure(options.webmcp);
+    servo_constellation::trimtab::start_spare(watched);
+}
+
 pub fn start_servo(
     options: &EngineOptions,
     folder: PathBuf,
@@ -31,8 +37,6 @@ pub fn start_servo(
 ) -> anyhow::Result<Servo> {
     // It fails only if a provider is installed already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-    trimtab::configure(options.webmcp);
-    servo_constellation::trimtab::start_spare();
     let browser = browser.clone();
     trimtab::RECEIVERS.get_or_init(|| Box::new(move || receiver(browser.clone())));
     let opts = Opts {
@@ -62,6 +66,8 @@ fn preferences() -> Preferences {
         layout_columns_enabled: true,
         layout_container_queries_enabled: true,
         layout_variable_fonts_enabled: true,
+        // How many pages stay alive for Back, and as many for Forward. Older ones load again.
+        session_history_max_length: 5,
         ..Preferences::default()
     }
 }

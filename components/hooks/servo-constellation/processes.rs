@@ -5,6 +5,7 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crossbeam_channel::{Sender, bounded, unbounded};
@@ -14,6 +15,7 @@ use ipc_channel::ipc::{IpcOneShotServer, IpcSender};
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process};
 use servo_base::id::{ScriptEventLoopId, WebViewId};
+use trimtab_protocol::{ALLOW_POPUPS_VARIABLE, UNWATCHED_VARIABLE};
 
 use crate::UnprivilegedContent;
 use crate::process_manager::Process;
@@ -26,8 +28,7 @@ const VARIABLES: &[&str] = &[
     "LC_ALL",
     "LD_LIBRARY_PATH",
     "RUST_BACKTRACE",
-    "RUST_LOG",
-    "TRIMTAB_ALLOW_POPUPS",
+    ALLOW_POPUPS_VARIABLE,
     "TRIMTAB_SELF_CHECK",
     "TZ",
     "XDG_DATA_HOME",
@@ -35,6 +36,8 @@ const VARIABLES: &[&str] = &[
 /// How long after one process is taken the next is started. By then the page that took it has
 /// loaded, or a short command has ended.
 const REST: Duration = Duration::from_millis(500);
+
+const DOCUMENTS_IN_A_PROCESS: usize = 25;
 
 /// A process that has started and confined itself, and waits to be given its content.
 type Spare = (Child, IpcSender<UnprivilegedContent>);
@@ -62,13 +65,18 @@ struct Running {
     event_loop: ScriptEventLoopId,
     /// The tabs that have had a document in it.
     tabs: HashSet<WebViewId>,
+    documents: usize,
 }
 
 /// An entry leaves before its process is reaped, so a pid here is never another process's.
 static RUNNING: Mutex<Vec<Running>> = Mutex::new(Vec::new());
 
+/// Whether a person sees the pages.
+static WATCHED: AtomicBool = AtomicBool::new(true);
+
 /// Starts the first content process, which then loads while the browser does.
-pub fn start_spare() {
+pub fn start_spare(watched: bool) {
+    WATCHED.store(watched, Ordering::Relaxed);
     LazyLock::force(&SPAWNER);
 }
 
@@ -82,6 +90,12 @@ fn start() -> io::Result<Spare> {
         .env_clear()
         .envs(kept)
         .envs(is_disabled().then_some((DISABLED_VARIABLE, "1")))
+        .envs((!WATCHED.load(Ordering::Relaxed)).then_some((UNWATCHED_VARIABLE, "1")))
+        // The engine logs what pages do wrong, in words that they choose.
+        .env(
+            "RUST_LOG",
+            std::env::var_os("RUST_LOG").unwrap_or("off".into()),
+        )
         .stdin(Stdio::null())
         .stdout(Stdio::null())
         .process_group(0)
@@ -108,6 +122,7 @@ pub(crate) fn spawn(content: UnprivilegedContent) -> Result<Process, IpcError> {
             pid: child.id(),
             event_loop: info.initial_script_state.id,
             tabs: HashSet::new(),
+            documents: 0,
         });
     }
     sender.send(content)?;
@@ -121,7 +136,16 @@ pub(crate) fn serves(event_loop: ScriptEventLoopId, tab: WebViewId) {
         .find(|it| it.event_loop == event_loop)
     {
         process.tabs.insert(tab);
+        process.documents += 1;
     }
+}
+
+/// Whether a process has had so many documents that its site's next page should get a new one.
+/// Servo keeps some memory of every document until its process ends.
+pub(crate) fn is_worn(event_loop: ScriptEventLoopId) -> bool {
+    let running = RUNNING.lock();
+    let mut processes = running.iter();
+    processes.any(|it| it.event_loop == event_loop && it.documents >= DOCUMENTS_IN_A_PROCESS)
 }
 
 /// A process has ended, or has dropped its lifeline and is ended here. Gives its event loop.

@@ -21,6 +21,9 @@ pub const MAX_VALUE_BYTES: usize = 16 << 20;
 /// The variable that, when set, lets pages open windows with no click or key, as WebDriver needs.
 pub const ALLOW_POPUPS_VARIABLE: &str = "TRIMTAB_ALLOW_POPUPS";
 
+/// The variable that, when set, tells a content process that nobody sees its pages.
+pub const UNWATCHED_VARIABLE: &str = "TRIMTAB_UNWATCHED";
+
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident),* $(,)?) => {$(
         $(#[$doc])*
