@@ -6,7 +6,7 @@ use js::rust::HandleValue;
 use trimtab_protocol::{CallId, Progress, RegistrationId, ToBrowser};
 
 use super::modelcontext::ModelContext;
-use super::{events, link, values};
+use super::{events, forms, link, values};
 use crate::dom::bindings::callback::ExceptionHandling;
 use crate::dom::bindings::codegen::Bindings::ModelContextBinding::ToolExecuteCallbackOptions;
 use crate::dom::bindings::refcounted::Trusted;
@@ -113,6 +113,7 @@ impl Callback for Finished {
             false => values::thrown(cx, value),
         };
         let (document, call) = (self.context.document(), CallId(self.call));
+        forms::flush(cx, document);
         if !document.webmcp().submitting.take() {
             return report(document, call, progress);
         }

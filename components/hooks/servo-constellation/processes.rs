@@ -94,7 +94,7 @@ fn start() -> io::Result<Spare> {
         // The engine logs what pages do wrong, in words that they choose.
         .env(
             "RUST_LOG",
-            std::env::var_os("RUST_LOG").unwrap_or("off".into()),
+            std::env::var_os("TRIMTAB_ENGINE_LOG").unwrap_or("off".into()),
         )
         .stdin(Stdio::null())
         .stdout(Stdio::null())

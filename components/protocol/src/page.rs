@@ -33,6 +33,8 @@ pub enum Query {
     /// Chooses the options of a `<select>` by label or value, or sets the value of an input that
     /// has a picker (a date, a colour, a range), with the events of a person's choice. `Done`.
     Choose(Reference, Vec<String>),
+    /// Fires `beforeunload`, which may open a dialog. `Done` if the page may be left.
+    MayUnload,
     /// Scrolls the named tool's form into view. `Bounds`.
     LocateForm(String),
 }

@@ -129,3 +129,10 @@ pub(crate) fn validate_radio_group(
         }
     }
 }
+
+/// The button that Enter presses. Servo looks only for an `<input>`.
+///
+/// <https://html.spec.whatwg.org/multipage/#default-button>
+pub(crate) fn default_button(form: &HTMLFormElement) -> Option<DomRoot<Element>> {
+    (super::controls::listed(form).into_iter()).find(|it| super::is_submit_button(it))
+}

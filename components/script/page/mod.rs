@@ -40,6 +40,9 @@ pub(super) fn ask(cx: &mut JSContext, document: &Document, request: RequestId, q
         Query::Choose(reference, choices) => {
             element(reference).and_then(|it| operate::choose(cx, &it, &choices))
         }
+        Query::MayUnload => (document.check_if_unloading_is_cancelled(cx, false))
+            .then_some(Answer::Done)
+            .ok_or_else(|| "the page asked to stay open".into()),
         Query::LocateForm(name) => (forms::find(document, &name))
             .ok_or_else(|| "no form has that tool name".into())
             .and_then(|form| operate::bounds(cx, form.upcast())),
