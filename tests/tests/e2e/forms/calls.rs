@@ -187,3 +187,13 @@ fn a_waiting_form_reports_a_value_that_the_page_put_back() {
     assert_eq!(outcome["status"], "awaiting_user");
     assert!(outcome.to_string().contains("locked"), "{outcome}");
 }
+
+#[test]
+fn the_reply_to_a_script_tool_has_the_form_that_it_changed() {
+    let mut agent = Agent::on_page(&form("", "<input id=a name=before>"));
+    let outcome = agent.call("run", json!({"code": "a.name = 'renamed'"}));
+    assert!(
+        outcome["toolsChanged"].to_string().contains("renamed"),
+        "{outcome}"
+    );
+}

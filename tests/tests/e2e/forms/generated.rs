@@ -194,7 +194,7 @@ fn valid_arguments_are_submitted_and_refused_ones_change_nothing() {
             .collect();
         let state = "return [submits, ...new FormData(f)]";
         let before = agent.run(&format!(
-            "submits = 0; f.innerHTML = {}; await document.modelContext.getTools(); {state}",
+            "submits = 0; f.innerHTML = {}; {state}",
             json!(html)
         ));
 
