@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
+use trimtab_protocol::page::Query;
 use trimtab_protocol::{CallId, TabId};
 use trimtab_webmcp::{Event, Outcome, Tool, clip};
 
@@ -274,7 +275,8 @@ impl Browser {
             let (tool, seconds) = (record.tool.clone(), record.timeout.as_secs_f64());
             let reason = format!("The call timed out after {seconds} seconds.");
             state.broker.cancel(id, &reason);
-            state.tabs.get_mut(&tool.tab)?.probe = state.probe(tool.document);
+            state.tabs.get_mut(&tool.tab)?.probe =
+                state.probe(tool.document, Query::Focused, oneshot::channel().0);
             Some(())
         });
     }

@@ -25,6 +25,8 @@ pub struct Hindrance {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cause {
     Disabled(Disabled),
+    /// The document has not been parsed to its end.
+    StillLoading,
     /// The page uses `navigator.modelContext`.
     DeprecatedApi,
     /// A script defined `navigator.modelContext`.
@@ -75,7 +77,12 @@ impl Browser {
         let disabled = document.disabled.filter(|_| !document.initial_blank);
         let noticed = self.notices(document.id).into_iter().filter_map(Cause::of);
         let disabled = disabled.map(Cause::Disabled);
-        disabled.into_iter().chain(noticed).collect()
+        let loading = !document.parsed && !document.initial_blank;
+        disabled
+            .into_iter()
+            .chain(loading.then_some(Cause::StillLoading))
+            .chain(noticed)
+            .collect()
     }
 }
 
@@ -105,7 +112,8 @@ impl fmt::Display for Cause {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Disabled(disabled) => disabled.fmt(formatter),
-            Self::DeprecatedApi => formatter.write_str(
+            Self::StillLoading => formatter.write_str("The page is still loading, so its tools may be yet to come."),
+Self::DeprecatedApi => formatter.write_str(
                 "The page uses navigator.modelContext, which has been removed. Use \
                  document.modelContext.registerTool().",
             ),

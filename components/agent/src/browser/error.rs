@@ -21,6 +21,8 @@ pub enum Error {
     Abandoned,
     #[error("The tab's history has no such entry.")]
     NoHistory,
+    #[error("The page asked to stay open.")]
+    Stayed,
     #[error("The page did not load within {} seconds.", .0.as_secs_f64())]
     LoadTimeout(Duration),
     #[error("The page does not answer. Navigating or reloading restarts it.")]

@@ -7,6 +7,7 @@
 mod calls;
 mod diagnosis;
 mod error;
+mod leaving;
 mod listing;
 mod navigation;
 mod outbox;
@@ -107,7 +108,7 @@ impl Browser {
         let value = change(&mut state);
         let deliveries = state.take_deliveries();
         drop(state);
-        deliveries.flush();
+        deliveries.flush(&*self.0.engine);
         self.0.changed.notify_waiters();
         value
     }

@@ -3,17 +3,16 @@
 use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::{sleep, timeout, timeout_at};
+use tokio::time::{sleep, timeout};
 use trimtab_protocol::TabId;
 use trimtab_webmcp::Document;
 use url::{Position, Url};
 
+use super::leaving::HUNG;
 use super::state::State;
 use super::{Browser, Error, Redirect};
 use crate::engine::Command;
 
-/// A document that has not answered for this long is killed when its tab is to move on.
-const HUNG: Duration = Duration::from_secs(5);
 /// A step through history may change only a frame, or only `history.state`. It is over if nothing
 /// else has happened this long after the engine reported it.
 const TRAVERSAL_GRACE: Duration = Duration::from_millis(500);
@@ -24,6 +23,17 @@ pub enum Destination {
     Back,
     Forward,
     Reload,
+}
+
+impl Destination {
+    pub(super) fn command(self, tab: TabId) -> Command {
+        match self {
+            Self::Url(url) => Command::Load(tab, url),
+            Self::Back => Command::Back(tab),
+            Self::Forward => Command::Forward(tab),
+            Self::Reload => Command::Reload(tab),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -71,8 +81,8 @@ impl Browser {
         Ok(document)
     }
 
-    /// Moves a tab and returns its document, as [`Browser::open`] does. A page that has stopped
-    /// answering is killed first.
+    /// Moves a tab and returns its document, as [`Browser::open`] does. The page may object
+    /// first, with `beforeunload`. If it has stopped answering, it is killed.
     pub async fn navigate(
         &self,
         tab: TabId,
@@ -80,9 +90,21 @@ impl Browser {
         options: LoadOptions,
     ) -> Result<Document, Error> {
         self.set_awake(tab, true);
-        self.kill_if_hung(tab).await?;
-        let before = self.update(|state| prepare(state, tab, &to))?;
+        let within = self
+            .read(|state| prepare(state, tab, &to))?
+            .may_keep_document;
         self.vet_redirects(tab, options.redirects);
+        // A reload is the document's own doing, and it asks by itself.
+        let unloads = match to {
+            Destination::Url(_) => !within,
+            Destination::Reload => false,
+            Destination::Back | Destination::Forward => true,
+        };
+        self.take_leave(tab, &to, unloads).await?;
+        let before = self.update(|state| {
+            state.tab_mut(tab)?.crashed = None;
+            prepare(state, tab, &to)
+        })?;
         let traverses = matches!(to, Destination::Back | Destination::Forward);
         let already_there = match (&to, &before.document) {
             (Destination::Url(url), Some(document)) if before.may_keep_document => {
@@ -90,12 +112,7 @@ impl Browser {
             }
             _ => None,
         };
-        self.command(match to {
-            Destination::Url(url) => Command::Load(tab, url),
-            Destination::Back => Command::Back(tab),
-            Destination::Forward => Command::Forward(tab),
-            Destination::Reload => Command::Reload(tab),
-        });
+        self.command(to.command(tab));
         if let Some(document) = already_there {
             return Ok(document);
         }
@@ -128,35 +145,11 @@ impl Browser {
         sleep(TRAVERSAL_GRACE).await;
         self.until(|state| state.broker.top(tab)).await
     }
-
-    /// The next page of the same site would share the process, and never load.
-    async fn kill_if_hung(&self, tab: TabId) -> Result<(), Error> {
-        let probes = self.update(|state| {
-            let earlier = state.tab_mut(tab)?.probe.take();
-            let top = state.broker.top(tab).and_then(|top| state.probe(top.id));
-            Ok::<_, Error>([earlier, top])
-        })?;
-        for probe in probes.into_iter().flatten() {
-            let answered = self.until(|state| {
-                let waiting = state.askers.contains_key(&probe.request);
-                (!waiting || state.obstacle(tab).is_some()).then_some(())
-            });
-            if timeout_at(probe.sent + HUNG, answered).await.is_err() {
-                self.command(Command::Kill(tab));
-                let killed = self.until(|state| state.obstacle(tab));
-                return timeout(HUNG, killed)
-                    .await
-                    .map(drop)
-                    .or(Err(Error::NoAnswer));
-            }
-        }
-        Ok(())
-    }
 }
 
-fn prepare(state: &mut State, tab: TabId, to: &Destination) -> Result<Before, Error> {
+fn prepare(state: &State, tab: TabId, to: &Destination) -> Result<Before, Error> {
     let document = state.broker.top(tab);
-    let tab = state.tab_mut(tab)?;
+    let tab = state.tab(tab)?;
     if let Some(dialog) = &tab.dialog {
         return Err(Error::Dialog(dialog.clone()));
     }
@@ -167,7 +160,6 @@ fn prepare(state: &mut State, tab: TabId, to: &Destination) -> Result<Before, Er
         Destination::Reload => false,
         Destination::Url(url) => document.as_ref().is_some_and(|d| is_fragment_of(url, d)),
     };
-    tab.crashed = None;
     Ok(Before {
         document,
         abandoned_loads: tab.abandoned_loads,

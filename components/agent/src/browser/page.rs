@@ -7,10 +7,10 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep};
 use trimtab_protocol::page::{Answer, Query};
 use trimtab_protocol::{DocumentId, RequestId, TabId};
-use trimtab_webmcp::{Broker, Tool};
+use trimtab_webmcp::Tool;
 
 use super::state::State;
-use super::{Browser, Error};
+use super::{Browser, Destination, Error};
 use crate::engine::{Command, Input};
 
 /// How long a page may take over a question, some input or a screenshot.
@@ -22,28 +22,25 @@ pub(super) enum Asker {
     /// Wants the tab's tools as they are when the answer arrives. The document is then between two
     /// tasks, and so not half way through registering everything anew.
     Tools(TabId, oneshot::Sender<Vec<Tool>>),
+    /// A navigation that waits for the person to answer `beforeunload`.
+    Leave(TabId, Destination),
 }
 
-impl Asker {
-    pub fn answer(self, answer: Answer, broker: &Broker) {
-        match self {
-            Self::Answer(reply) => drop(reply.send(answer)),
-            Self::Tools(tab, reply) => drop(reply.send(broker.tools(tab))),
-        }
-    }
-}
-
-/// A question whose only purpose is to see whether a document still answers.
+/// A question that shows whether a document still answers.
 pub(super) struct Probe {
     pub request: RequestId,
     pub sent: Instant,
 }
 
 impl State {
-    pub(super) fn probe(&mut self, document: DocumentId) -> Option<Probe> {
-        let request = self.broker.ask(document, Query::Focused)?;
-        let (nobody, _) = oneshot::channel();
-        self.askers.insert(request, Asker::Answer(nobody));
+    pub(super) fn probe(
+        &mut self,
+        document: DocumentId,
+        query: Query,
+        reply: oneshot::Sender<Answer>,
+    ) -> Option<Probe> {
+        let request = self.broker.ask(document, query)?;
+        self.askers.insert(request, Asker::Answer(reply));
         let sent = Instant::now();
         Some(Probe { request, sent })
     }

@@ -100,6 +100,7 @@ impl Browser {
 }
 
 fn vetter(state: &State, tab: TabId) -> Option<mpsc::UnboundedSender<Redirect>> {
-    let sender = state.tabs.get(&tab)?.redirects.as_ref()?;
-    (!sender.is_closed()).then(|| sender.clone())
+    let tab = state.tabs.get(&tab)?;
+    let sender = tab.redirects.as_ref()?;
+    (tab.load_is_unattended || !sender.is_closed()).then(|| sender.clone())
 }

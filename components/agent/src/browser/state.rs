@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc;
 use tokio::time::Instant;
+use trimtab_protocol::page::Answer;
 use trimtab_protocol::{DocumentId, Envelope, RequestId, TabId, ToDocument};
 use trimtab_webmcp::{Broker, Effect, LinkId, clip};
 
@@ -12,7 +13,7 @@ use super::calls::Calls;
 use super::outbox::Outbox;
 use super::page::{Asker, Probe};
 use super::{ConsoleLine, Error, Event, Redirect, RequestFilter};
-use crate::engine::{self, Dialog};
+use crate::engine::{self, Command, Dialog, Engine};
 
 const MAX_CONSOLE_LINES: usize = 500;
 const MAX_CONSOLE_CHARACTERS: usize = 4_000;
@@ -58,6 +59,8 @@ pub(super) struct TabState {
     /// Sent to a document that let a call's deadline pass.
     pub probe: Option<Probe>,
     pub redirects: Option<mpsc::UnboundedSender<Redirect>>,
+    /// The load under way outlived whoever began it. If its redirects were to be vetted, they are refused.
+    pub load_is_unattended: bool,
 }
 
 /// The outboxes to flush once the lock is released.
@@ -65,13 +68,17 @@ pub(super) struct TabState {
 pub(super) struct Deliveries {
     links: Vec<LinkOutbox>,
     subscribers: Vec<Arc<Outbox<Event>>>,
+    commands: Vec<Command>,
 }
 
 impl Deliveries {
     /// Subscribers go first, so that a call is on record before its page runs it.
-    pub fn flush(self) {
+    pub fn flush(self, engine: &dyn Engine) {
         self.subscribers.iter().for_each(|outbox| outbox.flush());
         self.links.iter().for_each(|outbox| outbox.flush());
+        self.commands
+            .into_iter()
+            .for_each(|command| engine.send(command));
     }
 }
 
@@ -179,6 +186,7 @@ impl State {
         self.change_tab(tab, |tab| {
             if tab.shown.is_none_or(|(shown, _)| shown != top.id) {
                 tab.shown = Some((top.id, Instant::now()));
+                tab.load_is_unattended = false;
                 if top.load_error.is_none() {
                     tab.crashed = None;
                 }
@@ -199,11 +207,14 @@ impl State {
             Effect::Send(link, envelope) => self.send(link, envelope),
             Effect::Answered(request, answer) => {
                 if let Some((asker, answer)) = self.askers.remove(&request).zip(answer) {
-                    asker.answer(answer, &self.broker);
+                    self.answer(asker, answer);
                 }
             }
             Effect::Abandoned(frame) => {
-                self.change_tab(TabId(frame.0), |tab| tab.abandoned_loads += 1);
+                self.change_tab(TabId(frame.0), |tab| {
+                    tab.abandoned_loads += 1;
+                    tab.load_is_unattended = false;
+                });
             }
             Effect::Lost(tab) => self.set_crashed(tab, "its process ended"),
             Effect::Event(event) => {
@@ -214,6 +225,18 @@ impl State {
                 self.change_tab(event.tab(), |_| {});
                 self.publish(Event::Webmcp(event));
             }
+        }
+    }
+
+    fn answer(&mut self, asker: Asker, answer: Answer) {
+        match asker {
+            Asker::Answer(reply) => drop(reply.send(answer)),
+            Asker::Tools(tab, reply) => drop(reply.send(self.broker.tools(tab))),
+            Asker::Leave(tab, to) if answer == Answer::Done => {
+                self.change_tab(tab, |tab| tab.load_is_unattended = true);
+                self.deliveries.commands.push(to.command(tab));
+            }
+            Asker::Leave(..) => {}
         }
     }
 

@@ -16,7 +16,7 @@ use trimtab_protocol::{
 use url::Url;
 
 use super::{Browser, Link};
-use crate::engine::{Command, Engine, Event};
+use crate::engine::{Command, Dialog, DialogKind, Engine, Event};
 
 /// What a scripted tool does with a call.
 #[derive(Clone, Debug)]
@@ -38,6 +38,7 @@ pub struct Page {
     /// Each `<iframe>`'s `allow` and `src`.
     frames: Vec<(String, Url)>,
     outline: Outline,
+    objects: bool,
 }
 
 impl Page {
@@ -70,6 +71,12 @@ impl Page {
 
     pub fn frame(mut self, allow: &str, src: &str) -> Self {
         self.frames.push((allow.into(), url(src)));
+        self
+    }
+
+    /// Opens a dialog when asked whether it may unload, and leaves the answer to the test.
+    pub fn objecting(mut self) -> Self {
+        self.objects = true;
         self
     }
 
@@ -299,7 +306,14 @@ impl FakeEngine {
             }
             ToDocument::Ask { request, query } => {
                 let answer = match query {
-                    Query::Quiet => Answer::Done,
+                    Query::MayUnload if page.objects => {
+                        let dialog = Dialog {
+                            kind: DialogKind::BeforeUnload,
+                            message: String::new(),
+                        };
+                        return self.browser.notify(Event::DialogOpened(tab, dialog));
+                    }
+                    Query::Quiet | Query::MayUnload => Answer::Done,
                     Query::Outline => Answer::Outline(page.outline),
                     Query::JsonLd => Answer::JsonLd(Vec::new()),
                     Query::Diagnose => Answer::Diagnosis(Diagnosis::default()),

@@ -381,3 +381,25 @@ async fn a_subscriber_sees_a_call_start_and_end_and_may_use_the_browser() {
     f.call("echo", CallOptions::default()).await;
     assert_eq!(*seen.lock(), [json!([r#"{"n":1}"#, 1]), json!("completed")]);
 }
+
+#[tokio::test]
+async fn a_navigation_goes_on_once_beforeunload_is_accepted_and_not_otherwise() {
+    use trimtab_protocol::page::Answer;
+    for (answer, expected) in [
+        (Answer::Unavailable("no".into()), HOME),
+        (Answer::Done, NEXT),
+    ] {
+        let f = open(Page::new().objecting()).await;
+        let held = f.go(Destination::Url(url(NEXT))).await;
+        assert!(matches!(held, Err(Error::Dialog(_))), "{held:?}");
+        let ToDocument::Ask { request, .. } = f.engine.heard().pop().unwrap().message else {
+            panic!("the page was not asked");
+        };
+        f.browser
+            .answer_dialog(f.top.tab, true, None)
+            .await
+            .unwrap();
+        f.say(ToBrowser::Answer { request, answer });
+        assert_eq!(f.browser.documents(f.top.tab)[0].url, expected);
+    }
+}

@@ -85,7 +85,7 @@ fn check_document(page: &Page, document: &Document, findings: &mut Findings) {
                 let (rule, message) = disabled(*why);
                 report(None, rule, Error, message);
             }
-            Cause::Disabled(_) => {}
+            Cause::Disabled(_) | Cause::StillLoading => {}
             Cause::PageError { message, location }
                 if message.contains("navigator.modelContext") =>
             {

@@ -1,0 +1,70 @@
+//! Taking leave of a page before its tab moves on: it may have unsaved work, or have hung.
+
+use std::time::Duration;
+
+use tokio::sync::oneshot;
+use tokio::time::{timeout, timeout_at};
+use trimtab_protocol::TabId;
+use trimtab_protocol::page::{Answer, Query};
+
+use super::page::{Asker, Probe};
+use super::{Browser, Destination, Error};
+use crate::engine::Command;
+
+/// A document that has not answered for this long is killed when its tab is to move on.
+pub(super) const HUNG: Duration = Duration::from_secs(5);
+
+impl Browser {
+    /// Returns once the tab is free to go. If the page asks the person first, that is an
+    /// [`Error::Dialog`], and the tab goes by itself should they agree.
+    pub(super) async fn take_leave(
+        &self,
+        tab: TabId,
+        to: &Destination,
+        unloads: bool,
+    ) -> Result<(), Error> {
+        if let Some(earlier) = self.update(|state| state.tab_mut(tab).ok()?.probe.take()) {
+            self.kill_unless_answered(tab, &earlier).await?;
+        }
+        let (reply, mut answer) = oneshot::channel();
+        let query = if unloads {
+            Query::MayUnload
+        } else {
+            Query::Focused
+        };
+        let probe = self.update(|state| state.probe(state.broker.top(tab)?.id, query, reply));
+        let Some(probe) = probe else {
+            return Ok(());
+        };
+        self.kill_unless_answered(tab, &probe).await?;
+        self.update(|state| {
+            let dialog = state.tab(tab)?.dialog.clone();
+            match (
+                state.askers.get_mut(&probe.request),
+                dialog,
+                answer.try_recv(),
+            ) {
+                (Some(asker), Some(dialog), _) if unloads => {
+                    *asker = Asker::Leave(tab, to.clone());
+                    Err(Error::Dialog(dialog))
+                }
+                (_, _, Ok(Answer::Unavailable(_))) if unloads => Err(Error::Stayed),
+                _ => Ok(()),
+            }
+        })
+    }
+
+    /// The next page of the same site would share a hung process, and never load.
+    async fn kill_unless_answered(&self, tab: TabId, probe: &Probe) -> Result<(), Error> {
+        let answered = self.until(|state| {
+            let waiting = state.askers.contains_key(&probe.request);
+            (!waiting || state.obstacle(tab).is_some()).then_some(())
+        });
+        if timeout_at(probe.sent + HUNG, answered).await.is_ok() {
+            return Ok(());
+        }
+        self.command(Command::Kill(tab));
+        let killed = timeout(HUNG, self.until(|state| state.obstacle(tab))).await;
+        killed.map(drop).or(Err(Error::NoAnswer))
+    }
+}
