@@ -14,6 +14,9 @@ use crate::engine::Command;
 /// A document that has not answered for this long is killed when its tab is to move on.
 pub(super) const HUNG: Duration = Duration::from_secs(5);
 
+/// How long the engine may take to put up its error page after a crash.
+const CRASH_PAGE: Duration = Duration::from_secs(10);
+
 impl Browser {
     /// Returns once the tab is free to go. If the page asks the person first, that is an
     /// [`Error::Dialog`], and the tab goes by itself should they agree.
@@ -26,6 +29,7 @@ impl Browser {
         if let Some(earlier) = self.update(|state| state.tab_mut(tab).ok()?.probe.take()) {
             self.kill_unless_answered(tab, &earlier).await?;
         }
+        self.await_crash_page(tab).await;
         let (reply, mut answer) = oneshot::channel();
         let query = if unloads {
             Query::MayUnload
@@ -37,6 +41,7 @@ impl Browser {
             return Ok(());
         };
         self.kill_unless_answered(tab, &probe).await?;
+        self.await_crash_page(tab).await;
         self.update(|state| {
             let dialog = state.tab(tab)?.dialog.clone();
             match (
@@ -52,6 +57,22 @@ impl Browser {
                 _ => Ok(()),
             }
         })
+    }
+
+    /// The engine answers a crash by reporting it and loading an error page. A load that began before
+    /// both would be taken for the one that crashed, or be replaced.
+    async fn await_crash_page(&self, tab: TabId) {
+        let Some(at) = self.read(|state| Some(state.tabs.get(&tab)?.crash.as_ref()?.at)) else {
+            return;
+        };
+        let shown = self.until(|state| {
+            let crash = state.tabs.get(&tab).and_then(|tab| tab.crash.as_ref());
+            let has_page = state.broker.top(tab).is_some_and(|top| top.parsed);
+            crash
+                .is_none_or(|crash| crash.is_reported && has_page)
+                .then_some(())
+        });
+        let _ = timeout_at(at + CRASH_PAGE, shown).await;
     }
 
     /// The next page of the same site would share a hung process, and never load.

@@ -102,7 +102,7 @@ impl Browser {
         };
         self.take_leave(tab, &to, unloads).await?;
         let before = self.update(|state| {
-            state.tab_mut(tab)?.crashed = None;
+            state.tab_mut(tab)?.crash = None;
             prepare(state, tab, &to)
         })?;
         let traverses = matches!(to, Destination::Back | Destination::Forward);

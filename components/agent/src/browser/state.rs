@@ -47,7 +47,7 @@ pub(super) struct TabState {
     pub can_go_forward: bool,
     pub dialog: Option<Dialog>,
     pub closed_dialogs: u64,
-    pub crashed: Option<String>,
+    pub crash: Option<Crash>,
     pub console: VecDeque<ConsoleLine>,
     pub revision: u64,
     /// The top document, and when it appeared.
@@ -61,6 +61,13 @@ pub(super) struct TabState {
     pub redirects: Option<mpsc::UnboundedSender<Redirect>>,
     /// The load under way outlived whoever began it. If its redirects were to be vetted, they are refused.
     pub load_is_unattended: bool,
+}
+
+pub(super) struct Crash {
+    pub reason: String,
+    pub at: Instant,
+    /// Whether the engine has said so. The page's link may close first.
+    pub is_reported: bool,
 }
 
 /// The outboxes to flush once the lock is released.
@@ -96,7 +103,10 @@ impl State {
         let Some(tab) = self.tabs.get(&tab) else {
             return Some(Error::TabClosed);
         };
-        let crashed = tab.crashed.clone().map(Error::Crashed);
+        let crashed = tab
+            .crash
+            .as_ref()
+            .map(|crash| Error::Crashed(crash.reason.clone()));
         crashed.or_else(|| tab.dialog.clone().map(Error::Dialog))
     }
 
@@ -144,7 +154,7 @@ impl State {
             engine::Event::DialogClosed(tab) => self.set_dialog(*tab, None),
             engine::Event::Crashed { tab, reason } => {
                 self.broker.crash(*tab);
-                self.set_crashed(*tab, reason);
+                self.set_crashed(*tab, reason, true);
             }
             engine::Event::Console { tab, level, text } => self.change_tab(*tab, |tab| {
                 if tab.console.len() == MAX_CONSOLE_LINES {
@@ -167,8 +177,13 @@ impl State {
         self.calls.dialog_changed(tab);
     }
 
-    fn set_crashed(&mut self, tab: TabId, reason: &str) {
-        self.change_tab(tab, |tab| tab.crashed = Some(reason.to_owned()));
+    fn set_crashed(&mut self, tab: TabId, reason: &str, is_reported: bool) {
+        let crash = Crash {
+            reason: reason.to_owned(),
+            at: Instant::now(),
+            is_reported,
+        };
+        self.change_tab(tab, |tab| tab.crash = Some(crash));
         self.set_dialog(tab, None);
     }
 
@@ -188,7 +203,7 @@ impl State {
                 tab.shown = Some((top.id, Instant::now()));
                 tab.load_is_unattended = false;
                 if top.load_error.is_none() {
-                    tab.crashed = None;
+                    tab.crash = None;
                 }
             }
         });
@@ -216,7 +231,7 @@ impl State {
                     tab.load_is_unattended = false;
                 });
             }
-            Effect::Lost(tab) => self.set_crashed(tab, "its process ended"),
+            Effect::Lost(tab) => self.set_crashed(tab, "The page's process ended.", false),
             Effect::Event(event) => {
                 match &event {
                     trimtab_webmcp::Event::Navigation(tab) => self.note_top_document(*tab),

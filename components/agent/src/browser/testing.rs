@@ -196,6 +196,9 @@ impl FakeEngine {
                 drop(link);
                 let reason = "killed".into();
                 self.browser.notify(Event::Crashed { tab, reason });
+                self.go(tab, |tab| {
+                    tab.history[tab.position] = url("https://crashed.test/")
+                });
             }
         }
     }

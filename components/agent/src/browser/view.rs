@@ -96,7 +96,7 @@ fn view(state: &State, id: TabId) -> Option<Tab> {
         can_go_back: tab.can_go_back,
         can_go_forward: tab.can_go_forward,
         dialog: tab.dialog.clone(),
-        crashed: tab.crashed.clone(),
+        crashed: tab.crash.as_ref().map(|crash| crash.reason.clone()),
         abandoned_loads: tab.abandoned_loads,
         revision: tab.revision,
     })

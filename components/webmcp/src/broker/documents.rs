@@ -113,8 +113,9 @@ impl Broker {
     pub fn crash(&mut self, tab: TabId) {
         let reason = "The page crashed during the call.";
         self.end_agent_calls(|tool| tool.tab == tab, reason);
-        while let Some(top) = self.shown_in(tab).first() {
-            for id in self.subtree(*top) {
+        // An error page is the engine's answer to the crash, heard of first.
+        while let Some(top) = self.top(tab).filter(|top| top.load_error.is_none()) {
+            for id in self.subtree(top.id) {
                 self.remove(id, reason);
             }
         }
