@@ -170,7 +170,7 @@ impl Broker {
                 (Stage::Running, Some(frame)) => {
                     run.notes
                         .push("The page navigated before the tool returned.".into());
-                    self.send(id, ToDocument::Cancel(call));
+                    self.stop(call);
                     self.follow(call, frame, None);
                 }
                 _ => self.interrupt(call, Ending::unseen(reason)),
@@ -180,12 +180,16 @@ impl Broker {
 
     /// Ends a call that its owner is still working on.
     pub(super) fn interrupt(&mut self, id: CallId, ending: Ending) {
+        self.stop(id);
+        self.end(id, ending);
+    }
+
+    fn stop(&mut self, id: CallId) {
         let owner = self.runs[&id].call.tool.document;
         if self.agent_calls.contains(&id) {
             self.send(owner, ToDocument::Withdraw(id));
         }
         self.send(owner, ToDocument::Cancel(id));
-        self.end(id, ending);
     }
 
     pub(super) fn end(&mut self, id: CallId, ending: Ending) {

@@ -119,7 +119,7 @@ fn an_end_that_is_not_seen_is_unknown() {
     world.broker.cancel(world.latest_call(), "Stopped.");
     world
         .ended(unknown("Stopped."))
-        .sent("1 cancels")
+        .sent("1 withdraws; 1 cancels")
         .report(1, returned("1"))
         .still_open();
 }

@@ -253,6 +253,7 @@ impl World {
                 input: Input::Fill(fill),
                 ..
             } => format!("fills {}", fill.revision),
+            ToDocument::Withdraw(_) => "withdraws".into(),
             ToDocument::Cancel(_) => "cancels".into(),
             ToDocument::Submit(_) => "submits".into(),
             ToDocument::Ask { request, query } => {
