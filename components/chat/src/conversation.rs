@@ -102,8 +102,7 @@ impl Conversation {
         if let Some(message) = message {
             self.task = message.into();
             self.in_doubt.clear();
-            self.transcript
-                .push_user(&format!("{}\n\n{message}", session.situation()));
+            self.transcript.push_user_at(&session.situation(), message);
         }
         let mut turn = Turn {
             conversation: self,

@@ -17,6 +17,7 @@ use tokio::task::JoinHandle;
 pub(crate) use self::store::needs_download;
 use self::wire::{Line, Reply};
 use crate::model::{OnDelta, Request, Response};
+use crate::transcript::is_image;
 use crate::{Delta, Error, Progress, Usage, prompt};
 
 type OnProgress<'a> = &'a mut (dyn FnMut(Progress) + Send);
@@ -242,32 +243,7 @@ fn to_wire(request: &Request<'_>) -> wire::Request {
         description: tool.description.clone(),
         parameters: tool.input_schema.clone(),
     };
-    let call = |call: &ToolCall| wire::Call {
-        name: call.fn_name.clone(),
-        arguments: call.fn_arguments.clone(),
-    };
-    let message = |message: &ChatMessage| {
-        let content = &message.content;
-        let text = content.texts().join("\n");
-        match message.role {
-            ChatRole::Assistant => wire::Message::Assistant {
-                text,
-                calls: content.tool_calls().into_iter().map(call).collect(),
-            },
-            ChatRole::Tool => wire::Message::Result(
-                content
-                    .tool_responses()
-                    .iter()
-                    .map(|response| response.content.as_str())
-                    .collect(),
-            ),
-            _ if content.contains_binary() => {
-                wire::Message::Result("[An image, which you cannot see.]".into())
-            }
-            ChatRole::User | ChatRole::System => wire::Message::User(text),
-        }
-    };
-    let mut messages: Vec<_> = request.messages.iter().map(message).collect();
+    let mut messages: Vec<_> = request.messages.iter().flat_map(wire_messages).collect();
     let mut latest_first = messages.iter_mut().rev();
     if let Some(wire::Message::User(text)) =
         latest_first.find(|message| matches!(message, wire::Message::User(_)))
@@ -279,6 +255,29 @@ fn to_wire(request: &Request<'_>) -> wire::Request {
         today: request.today.strftime("%d %B %Y").to_string(),
         tools: request.tools.iter().map(tool).collect(),
         messages,
+    }
+}
+
+fn wire_messages(message: &ChatMessage) -> Vec<wire::Message> {
+    use wire::Message::{Assistant, Result, Situation, User};
+    let content = &message.content;
+    let call = |call: &ToolCall| wire::Call {
+        name: call.fn_name.clone(),
+        arguments: call.fn_arguments.clone(),
+    };
+    match (&message.role, &content.texts()[..]) {
+        (ChatRole::Assistant, texts) => vec![Assistant {
+            text: texts.concat(),
+            calls: content.tool_calls().into_iter().map(call).collect(),
+        }],
+        (ChatRole::Tool, _) => content
+            .tool_responses()
+            .iter()
+            .map(|response| Result(response.content.clone()))
+            .collect(),
+        _ if is_image(message) => vec![Result("[An image, which you cannot see.]".into())],
+        (_, &[situation, text]) => vec![Situation(situation.into()), User(text.into())],
+        (_, texts) => vec![User(texts.concat())],
     }
 }
 

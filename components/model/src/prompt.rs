@@ -78,6 +78,7 @@ fn turns(request: &Request, can_think: bool) -> Vec<(&'static str, Vec<Piece>)> 
     let mut turns = vec![("system", system(request))];
     for message in &request.messages {
         let (role, pieces) = match message {
+            Message::Situation(text) => ("system", vec![Text(text.clone())]),
             Message::User(text) => ("user", vec![Text(text.clone())]),
             Message::Result(text) => (
                 "user",

@@ -17,7 +17,7 @@ pub struct Said(HashSet<String>);
 impl Said {
     pub fn of(messages: &[Message]) -> Self {
         let text = |message: &Message| match message {
-            Message::User(text) | Message::Result(text) => text.clone(),
+            Message::Situation(text) | Message::User(text) | Message::Result(text) => text.clone(),
             Message::Assistant { calls, .. } => calls
                 .iter()
                 .map(|call| call.arguments.to_string())

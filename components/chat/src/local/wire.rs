@@ -30,8 +30,13 @@ pub struct Tool {
 
 #[derive(Debug, Deserialize, Serialize)]
 pub enum Message {
+    /// Where the user is. A small model would take it for part of their message.
+    Situation(String),
     User(String),
-    Assistant { text: String, calls: Vec<Call> },
+    Assistant {
+        text: String,
+        calls: Vec<Call>,
+    },
     Result(String),
 }
 
