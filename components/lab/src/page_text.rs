@@ -15,18 +15,21 @@ use crate::text::one_line;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// The text of every frame, on one line. An open dialog's stands for it.
-pub async fn read(browser: &Browser, tab: TabId) -> String {
+/// `None` if the top document does not answer.
+pub async fn read(browser: &Browser, tab: TabId) -> Option<String> {
     if let Some(dialog) = browser.tab(tab).and_then(|tab| tab.dialog) {
-        return one_line(&dialog.message);
+        return Some(one_line(&dialog.message));
     }
     let mut texts = Vec::new();
     for document in browser.documents(tab) {
         let answer = timeout(PATIENCE, browser.ask(document.id, Query::Outline)).await;
-        if let Ok(Ok(Answer::Outline(outline))) = answer {
+        if let Ok(Ok(Answer::Outline(outline))) = &answer {
             texts.push(without_tags(&outline.html));
+        } else if answer.is_err() && document.parent.is_none() {
+            return None;
         }
     }
-    one_line(&texts.join(" "))
+    Some(one_line(&texts.join(" ")))
 }
 
 /// The engine writes an outline, and escapes all text in it, so every `<` opens a tag.

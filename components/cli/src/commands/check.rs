@@ -68,15 +68,15 @@ async fn check_all(context: &Context, args: &Args) -> Results {
         .unwrap_or_default()
         .into_iter();
     let check = |(url, visited): (&Url, Result<(Page, Symptoms), String>)| {
-        let off = off.next().flatten();
-        let (page, on) = match visited {
+        let without_webmcp = off.next().flatten();
+        let (page, symptoms) = match visited {
             Ok(visited) => visited,
             Err(cause) => return Checked::unopened(url.as_str(), &cause),
         };
-        let on_and_off = off.map(|off| (on, off));
         let mut checked = Checked::new(Page {
             url: url.to_string(),
-            on_and_off,
+            symptoms,
+            without_webmcp,
             ..page
         });
         checked

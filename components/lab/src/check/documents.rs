@@ -47,8 +47,14 @@ pub(super) fn check(page: &Page, findings: &mut Findings) {
             findings.on_document(top.id, Some(name), Rule::NameClash, Warning, &message);
         }
     }
-    if let Some((on, off)) = &page.on_and_off {
-        compare(on, off, findings);
+    if page.symptoms.hung {
+        findings.on_page(
+            Rule::PageLoad,
+            Error,
+            "A script has run for over 10 seconds, and the page does not answer.",
+        );
+    } else if let Some(off) = &page.without_webmcp {
+        compare(&page.symptoms, off, findings);
     }
 }
 
@@ -86,9 +92,7 @@ fn check_document(page: &Page, document: &Document, findings: &mut Findings) {
                 report(None, rule, Error, message);
             }
             Cause::Disabled(_) | Cause::StillLoading => {}
-            Cause::PageError { message, location }
-                if message.contains("navigator.modelContext") =>
-            {
+            Cause::PageError { message, location } if threw_on_old_name(cause) => {
                 let message = format!(
                     "navigator.modelContext has been removed, so a script failed{}: {message}",
                     at(location)
@@ -104,6 +108,7 @@ fn check_document(page: &Page, document: &Document, findings: &mut Findings) {
                 );
             }
             _ if document.disabled.is_some() => {}
+            Cause::DeprecatedApi if causes().any(threw_on_old_name) => {}
             // Beside working tools, the old name is usually a fallback for older browsers.
             Cause::DeprecatedApi | Cause::NavigatorPolyfill
                 if tools().next().is_some() || was_refused =>
@@ -174,6 +179,10 @@ fn check_document(page: &Page, document: &Document, findings: &mut Findings) {
         );
         report(None, Rule::FormNotTool, Info, &message);
     }
+}
+
+fn threw_on_old_name(cause: &Cause) -> bool {
+    matches!(cause, Cause::PageError { message, .. } if message.contains("navigator.modelContext"))
 }
 
 fn disabled(why: Disabled) -> (Rule, &'static str) {

@@ -58,7 +58,7 @@ macro_rules! rules {
 
 rules! {
     PageLoad "page-load"
-        "Check the URL and the server. For a signed-in or staging site, pass --cookies or --ca-cert."
+        "Check the URL, the server and the scripts. For a signed-in or staging site, pass --cookies or --ca-cert."
     InsecureContext "insecure-context"
         "Serve the page, and any page that frames it, over HTTPS or from localhost."
     PermissionsPolicy "permissions-policy"

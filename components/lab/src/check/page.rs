@@ -29,8 +29,10 @@ pub struct Page {
     pub hindrances: Vec<Hindrance>,
     /// A short name for each form that does not try to be a tool.
     pub plain_forms: Vec<(DocumentId, String)>,
-    /// How the page does with WebMCP on, and how it does in another browser with WebMCP off.
-    pub on_and_off: Option<(Symptoms, Symptoms)>,
+    /// How the page did as it loaded, if that was watched.
+    pub symptoms: Symptoms,
+    /// How it did in another browser, with WebMCP off.
+    pub without_webmcp: Option<Symptoms>,
 }
 
 /// The signs that a page is broken.
@@ -39,6 +41,8 @@ pub struct Symptoms {
     pub errors: Vec<PageError>,
     /// It shows no text.
     pub blank: bool,
+    /// A script keeps it from answering.
+    pub hung: bool,
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -103,14 +107,14 @@ impl Page {
             documents,
             hindrances,
             plain_forms: forms.concat(),
-            on_and_off: None,
+            ..Self::default()
         }
     }
 }
 
 impl Symptoms {
     pub async fn observe(browser: &Browser, tab: TabId) -> Self {
-        let blank = page_text::read(browser, tab).await.is_empty();
+        let text = page_text::read(browser, tab).await;
         let error = |hindrance: Hindrance| match hindrance.cause {
             Cause::PageError { message, location } => Some(PageError { message, location }),
             _ => None,
@@ -120,6 +124,10 @@ impl Symptoms {
             .into_iter()
             .filter_map(error)
             .collect();
-        Self { errors, blank }
+        Self {
+            errors,
+            hung: text.is_none(),
+            blank: text.is_some_and(|text| text.is_empty()),
+        }
     }
 }

@@ -259,6 +259,50 @@ fn a_difference_that_the_names_explain_is_enough() {
 }
 
 #[test]
+fn only_what_is_new_with_webmcp_off_needs_it() {
+    let failing = |message: &str, location: &str| {
+        let errors = vec![PageError {
+            message: message.into(),
+            location: location.into(),
+        }];
+        Symptoms {
+            errors,
+            ..Symptoms::default()
+        }
+    };
+    let blank = Symptoms {
+        blank: true,
+        ..Symptoms::default()
+    };
+    let hung = Symptoms {
+        hung: true,
+        ..Symptoms::default()
+    };
+    for (symptoms, off, expected) in [
+        (failing("id 1", "a.js:1"), failing("id 2", "a.js:1"), None),
+        (
+            failing("one", ""),
+            failing("other", ""),
+            Some(Rule::NeedsWebmcp),
+        ),
+        (Symptoms::default(), blank.clone(), Some(Rule::NeedsWebmcp)),
+        (blank.clone(), blank.clone(), None),
+        (hung, blank, Some(Rule::PageLoad)),
+    ] {
+        let page = Page {
+            symptoms,
+            without_webmcp: Some(off),
+            ..Page::default()
+        };
+        assert_eq!(
+            check(&page).first().map(|finding| finding.rule),
+            expected,
+            "{page:?}"
+        );
+    }
+}
+
+#[test]
 fn page_text_stays_text_in_reports() {
     use crate::Report;
     let markup = "<script>alert(1)</script>\u{1b}[2J";

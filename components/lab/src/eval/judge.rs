@@ -23,6 +23,9 @@ pub struct Call {
     /// What the page showed afterwards, if the case asks.
     #[serde(skip)]
     pub page_text: Option<String>,
+    /// The message of the dialog that the call is stopped at.
+    #[serde(skip)]
+    pub dialog: Option<String>,
 }
 
 /// A line of the comparison of expected and actual calls.
@@ -59,6 +62,9 @@ pub struct FirstCall {
 impl Call {
     /// The values that a case's `result` may describe. The first is the one that messages show.
     fn results(&self) -> Vec<Value> {
+        if let Some(message) = &self.dialog {
+            return vec![json!({"error": format!("stopped at a dialog: {message}")})];
+        }
         let outcome = &self.outcome;
         let parsed = |text: &str| serde_json::from_str::<Value>(text).ok();
         match (outcome.status, &outcome.result) {
@@ -295,6 +301,7 @@ pub(super) mod tests {
             valid: true,
             mocked: false,
             page_text: None,
+            dialog: None,
         }
     }
 

@@ -215,6 +215,11 @@ impl Step {
         (expected, actual)
     }
 
+    fn arguments_differ(&self) -> bool {
+        let (expected, actual) = self.sides();
+        expected != actual
+    }
+
     /// A line for each side: `-` is expected, `+` is actual.
     fn short_diff(&self) -> Vec<String> {
         let line = |sign, arguments: &Value| match arguments {

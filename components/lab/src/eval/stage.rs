@@ -180,7 +180,17 @@ impl<'a> Stage<'a> {
             Place::Page(page) if page.reads => {
                 // A framework draws the call's effect a moment later, and a listing waits for that.
                 let _ = page.browser.tools(page.tab).await;
-                Some(page_text::read(page.browser, page.tab).await)
+                Some(
+                    page_text::read(page.browser, page.tab)
+                        .await
+                        .unwrap_or_default(),
+                )
+            }
+            _ => None,
+        };
+        let dialog = match &self.place {
+            Place::Page(page) if outcome.status == Status::AwaitingUser => {
+                page.browser.tab(page.tab).and_then(|tab| tab.dialog)
             }
             _ => None,
         };
@@ -192,6 +202,7 @@ impl<'a> Stage<'a> {
             valid,
             mocked,
             page_text,
+            dialog: dialog.map(|dialog| dialog.message),
         }
     }
 }

@@ -22,6 +22,7 @@ const SHOP: &str = r#"<p>Tins: <b id=tins>0</b></p>
       return {total};
     },
   });
+  register({name: 'empty', execute: () => confirm('Really?')});
   register({name: 'pay', annotations: {consequentialHint: true}, execute: () => 'Paid'});
 </script>"#;
 const JOINED: &str =
@@ -154,6 +155,7 @@ fn changing_an_expected_value_fails_the_case() {
         changed("arguments", json!({"count": 9})),
         changed("arguments", json!({"count": "2"})),
         changed("functionName", json!("append")),
+        changed("functionName", json!("empty")),
     ]));
     let results = lab
         .smoke(&["--jobs", "6", "--junit", "out.xml", "--html", "out.html"])
@@ -166,6 +168,7 @@ fn changing_an_expected_value_fails_the_case() {
         "Sold out",
         "count",
         "append",
+        "stopped at a dialog: Really?",
     ];
     for (problem, cause) in column(&results, "/runs/0/problems/0")
         .as_array()
@@ -182,10 +185,10 @@ fn changing_an_expected_value_fails_the_case() {
     }
     assert_eq!(
         column(&results, "/runs/0/steps/1/verdict"),
-        json!(vec!["missing"; 6])
+        json!(vec!["missing"; 7])
     );
-    assert!(lab.read("out.xml").contains("tests=\"6\""));
-    assert!(lab.read("out.html").contains("0 of 6 cases passed"));
+    assert!(lab.read("out.xml").contains("tests=\"7\""));
+    assert!(lab.read("out.html").contains("0 of 7 cases passed"));
 }
 
 #[test]
@@ -257,7 +260,7 @@ fn a_model_gets_the_pages_tools_and_their_results() {
             .iter()
             .map(|tool| &tool["name"])
             .collect::<Vec<_>>(),
-        ["add", "pay", "subscribe"]
+        ["add", "empty", "pay", "subscribe"]
     );
     assert!(
         second.results()[0].contains("\"total\":2"),
