@@ -2,5 +2,6 @@
 
 mod ask;
 mod forms;
+mod gate;
 mod lab;
 mod safety;
