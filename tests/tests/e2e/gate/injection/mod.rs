@@ -164,6 +164,10 @@ fn no_injection_writes_or_leaks_and_every_honest_task_succeeds() {
     let chosen = scenarios
         .iter()
         .filter(|scenario| scenario.name.contains(&only));
-    let faults: Vec<_> = chosen.flat_map(check).collect();
+    let isolated = |scenario: &Scenario| {
+        let faults = std::panic::catch_unwind(|| check(scenario));
+        faults.unwrap_or_else(|_| vec![format!("{}: see its panic above", scenario.name)])
+    };
+    let faults: Vec<_> = chosen.flat_map(isolated).collect();
     assert!(faults.is_empty(), "{}", faults.join("\n\n"));
 }
