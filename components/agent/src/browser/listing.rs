@@ -77,6 +77,19 @@ impl Browser {
         }
     }
 
+    /// Waits a little for the frames that a listing does not wait for, since they have no tools.
+    pub(crate) async fn frames_parsed(&self, tab: TabId) {
+        let parsed = self.until(|state| {
+            let documents = state.broker.documents(tab);
+            let ready = |d: &super::Document| d.parsed || d.initial_blank || d.parent.is_none();
+            let done = !state.broker.is_loading_plain(tab) && documents.iter().all(ready);
+            (done || state.obstacle(tab).is_some()).then_some(())
+        });
+        if timeout_at(Instant::now() + PATIENCE, parsed).await.is_err() {
+            self.update(|state| state.broker.forget_loads(tab));
+        }
+    }
+
     /// `None` if patience ran out.
     async fn settled_tools(&self, tab: TabId) -> Option<Vec<Tool>> {
         let limit = Instant::now() + LONG_PATIENCE;

@@ -50,6 +50,7 @@ pub(super) struct TabState {
     pub crash: Option<Crash>,
     pub console: VecDeque<ConsoleLine>,
     pub revision: u64,
+    pub tool_revision: u64,
     /// The top document, and when it appeared.
     pub shown: Option<(DocumentId, Instant)>,
     /// How many loads of the top frame have ended with no document.
@@ -237,7 +238,9 @@ impl State {
                     trimtab_webmcp::Event::Navigation(tab) => self.note_top_document(*tab),
                     other => self.calls.observe(other),
                 }
-                self.change_tab(event.tab(), |_| {});
+                use trimtab_webmcp::Event::{Navigation, Registered, Unregistered};
+                let of_tools = matches!(event, Registered(_) | Unregistered(_) | Navigation(_));
+                self.change_tab(event.tab(), |tab| tab.tool_revision += u64::from(of_tools));
                 self.publish(Event::Webmcp(event));
             }
         }

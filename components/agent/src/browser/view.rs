@@ -45,6 +45,11 @@ impl Browser {
         self.read(|state| view(state, tab))
     }
 
+    /// Grows whenever the tab's tools may have changed. Unlike [`Tab::revision`], calls leave it.
+    pub(crate) fn tool_revision(&self, tab: TabId) -> Option<u64> {
+        self.read(|state| Some(state.tabs.get(&tab)?.tool_revision))
+    }
+
     /// The tab's title, unless it is left over from another document than `top`.
     pub(crate) fn title_of(&self, top: &Document) -> String {
         self.read(|state| {

@@ -1,6 +1,7 @@
 //! Who content comes from, and who a call goes to.
 
 use std::fmt;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -37,7 +38,10 @@ impl Source {
             Origin::Tuple(origin) => Self(origin.clone()),
             Origin::Opaque(id) => match Url::parse(url) {
                 Ok(url) if url.scheme() == "file" => Self::of_url(&url),
-                _ => Self(format!("{OPAQUE}{id}")),
+                _ => {
+                    let short = BuildHasherDefault::<DefaultHasher>::new().hash_one(id);
+                    Self(format!("{OPAQUE}{short:016x}"))
+                }
             },
         }
     }

@@ -43,7 +43,7 @@ impl Change {
 impl Session {
     fn version(&self) -> Option<(TabId, u64)> {
         let tab = self.state().tab?;
-        Some((tab, self.browser().tab(tab)?.revision))
+        Some((tab, self.browser().tool_revision(tab)?))
     }
 
     /// The visible tools, if the caller has been told of them all and there are some.
@@ -81,7 +81,7 @@ impl Session {
             change.removed = gone.map(|tool| tool.name.clone()).collect();
             self.reveal_tools(change.added.iter().map(|(tool, _)| tool));
         }
-        let version = version.filter(|_| all.len() == tools.len());
+        let version = version.filter(|_| all.iter().all(|tool| self.is_visible(tool)));
         self.state().told = Told { tools, version };
         change
     }

@@ -79,7 +79,9 @@ impl Session {
     pub async fn why_no_tools(&self) -> String {
         let mut text = "The page has no tools.".to_owned();
         let Some(tab) = self.tab() else { return text };
-        let hindrances = self.browser().hindrances(tab).await;
+        let mut hindrances = self.browser().hindrances(tab).await;
+        // Only an author cares that an advert's frame may have no tools.
+        hindrances.retain(|h| self.caller() == Caller::Person || h.document.parent.is_none());
         let hindrances = hindrances
             .iter()
             .filter(|h| self.may_read(&source_of(&h.document)));

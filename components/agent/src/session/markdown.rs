@@ -72,8 +72,11 @@ fn wrap(number: u32, control: &Control, content: &str) -> String {
             shorten(href, 2_000)
         );
     }
+    if control.role == "clickable" && !content.is_empty() {
+        return format!("{{e{number} clickable}} {content}");
+    }
     let tag = describe(number, control);
-    // A control's content usually is its name or value, but a clickable card holds more.
+    // A control's content usually is its name or value, but a card may hold more.
     let letters = |text: &str| text.replace(|c: char| !c.is_alphanumeric(), "");
     let (content_letters, said) = (letters(content), letters(&tag));
     if said.contains(&content_letters) || !control.options.is_empty() {
@@ -84,7 +87,7 @@ fn wrap(number: u32, control: &Control, content: &str) -> String {
 }
 
 /// `{e5 textbox "Name" value="Ada"}`
-pub fn describe(number: u32, control: &Control) -> String {
+fn describe(number: u32, control: &Control) -> String {
     let mut tag = format!("{{e{number} {}", control.role);
     if !control.name.is_empty() {
         let _ = write!(tag, " {}", Value::from(control.name.as_str()));

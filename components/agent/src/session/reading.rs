@@ -101,10 +101,16 @@ impl Session {
         Ok((image, self.place_in_words()))
     }
 
+    /// The top document, once it is quiet and its frames have come.
+    async fn whole_page(&self) -> Result<Document> {
+        self.settle().await;
+        self.browser().frames_parsed(self.top()?.tab).await;
+        self.top()
+    }
+
     /// Pixels are content, and every frame's are in the picture.
     async fn capture(&self, request: Request<'_>) -> Result<RgbaImage> {
-        self.settle().await;
-        let top = self.top()?;
+        let top = self.whole_page().await?;
         let shown = || -> BTreeSet<_> {
             let documents = self.browser().documents(top.tab);
             documents
@@ -137,8 +143,7 @@ impl Session {
         request: Request<'_>,
         always_llms_txt: bool,
     ) -> Result<(Page, Source, Vec<(Source, String)>)> {
-        self.settle().await;
-        let top = self.top()?;
+        let top = self.whole_page().await?;
         let root = match frame {
             None => top,
             Some(frame) => (self.browser().documents(top.tab).into_iter())

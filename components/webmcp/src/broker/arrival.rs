@@ -52,6 +52,7 @@ impl Broker {
     pub fn forget_loads(&mut self, tab: TabId) {
         if let Some(tab) = self.tabs.get_mut(&tab) {
             tab.loads.clear();
+            tab.plain_loads.clear();
         }
     }
 
@@ -67,6 +68,9 @@ impl Broker {
         };
         if starter.shown && may_bring_tools {
             self.tabs.entry(tab).or_default().loads.insert(frame, id);
+        } else if starter.shown {
+            let loads = &mut self.tabs.entry(tab).or_default().plain_loads;
+            loads.insert(frame, id);
         }
         let caused =
             |run: &Run| run.call.tool.document == id && (is_top || run.call.tool.frame == frame);
@@ -79,12 +83,14 @@ impl Broker {
     pub(super) fn end_load(&mut self, tab: TabId, frame: FrameId) {
         if let Some(tab) = self.tabs.get_mut(&tab) {
             tab.loads.remove(&frame);
+            tab.plain_loads.remove(&frame);
         }
     }
 
     pub(super) fn abandon_load(&mut self, frame: FrameId) {
         for tab in self.tabs.values_mut() {
             tab.loads.remove(&frame);
+            tab.plain_loads.remove(&frame);
         }
         for id in self.agent_calls.clone() {
             let run = self.run_mut(id);

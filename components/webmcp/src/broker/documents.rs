@@ -16,6 +16,8 @@ pub(super) struct TabState {
     pub top: Frame,
     /// Frames whose next document may bring tools, with the document that began each load.
     pub loads: HashMap<FrameId, DocumentId>,
+    /// The same for documents that can have no tools, which only a reader waits for.
+    pub plain_loads: HashMap<FrameId, DocumentId>,
 }
 
 /// The documents that claim a frame and have not left it. The last has it; any others are about to
@@ -325,6 +327,7 @@ impl Broker {
             self.lose_result_document(id);
             if let Some(tab) = self.tabs.get_mut(&tab) {
                 tab.loads.retain(|_, starter| *starter != id);
+                tab.plain_loads.retain(|_, starter| *starter != id);
             }
         }
         self.navigation_event(root);

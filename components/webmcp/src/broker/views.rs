@@ -67,6 +67,11 @@ impl Broker {
         self.tabs.get(&tab).is_some_and(|tab| !tab.loads.is_empty())
     }
 
+    /// Whether a document that can have no tools is.
+    pub fn is_loading_plain(&self, tab: TabId) -> bool {
+        (self.tabs.get(&tab)).is_some_and(|tab| !tab.plain_loads.is_empty())
+    }
+
     fn registries(&self, tab: TabId) -> impl Iterator<Item = &Registry> {
         let shown = self
             .shown_in(tab)

@@ -7,7 +7,7 @@ use super::{Step, Target, refused};
 use crate::browser;
 use crate::engine::Input;
 use crate::session::definitions::Direction;
-use crate::session::{Result, Session};
+use crate::session::{Error, Result, Session};
 use crate::text::shorten;
 
 /// Where the wheel turns when no control is named, and how far.
@@ -20,10 +20,10 @@ impl Session {
         let input = match step {
             Step::Click => Input::Click(self.locate(target).await?),
             Step::Choose(options) => {
-                return self
-                    .query(target, |r| Query::Choose(r, options))
-                    .await
-                    .map(drop);
+                return delivered(self.query(target, |r| Query::Choose(r, options)).await);
+            }
+            Step::Type(text) if is_rich_text(target) && !text.is_empty() => {
+                return self.type_by_keys(target, &text).await;
             }
             Step::Type(text) => {
                 self.focus(target).await?;
@@ -52,7 +52,34 @@ impl Session {
                 Input::Scroll { at, x, y }
             }
         };
-        Ok(self.browser().input(target.document.tab, input).await?)
+        let (tab, scrolls) = (target.document.tab, matches!(input, Input::Scroll { .. }));
+        delivered(self.browser().input(tab, input).await.map_err(Error::from))?;
+        if scrolls {
+            // A page hears of scrolling with its next frame, and a picture waits for that.
+            let _ = self.browser().screenshot(tab).await;
+        }
+        Ok(())
+    }
+
+    /// The engine's rich text editing takes keys, and not an input method's text.
+    async fn type_by_keys(&self, target: &Target, text: &str) -> Result<()> {
+        if text.contains(char::is_control) {
+            return Err(refused(
+                "Type one line at a time here, and press Enter between.",
+            ));
+        }
+        self.focus(target).await?;
+        for key in text.chars().map(String::from) {
+            // Anywhere else, a key could be a command.
+            if !self.has_focus(target).await? {
+                return Err(refused(
+                    "The control lost the focus part of the way through.",
+                ));
+            }
+            let input = Input::Press { key, shift: false };
+            self.browser().input(target.document.tab, input).await?;
+        }
+        Ok(())
     }
 
     async fn focus(&self, target: &Target) -> Result<()> {
@@ -111,5 +138,18 @@ impl Session {
             }
             answer => Ok(answer),
         }
+    }
+}
+
+fn is_rich_text(target: &Target) -> bool {
+    (target.control.as_ref())
+        .is_some_and(|control| control.role == "textbox" && control.value.is_none())
+}
+
+/// Input that makes the page open a dialog has arrived.
+fn delivered<T>(result: Result<T>) -> Result<()> {
+    match result {
+        Ok(_) | Err(Error::Browser(browser::Error::Dialog(_))) => Ok(()),
+        Err(error) => Err(error),
     }
 }

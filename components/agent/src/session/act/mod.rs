@@ -18,7 +18,7 @@ use super::definitions::{self, Direction, Gesture, Word};
 use super::references::is_same;
 use super::reply::Passage;
 use super::{Error, Result, Session, source_of};
-use crate::browser::{self, Destination};
+use crate::browser::Destination;
 use crate::gate::{Act, Action, Effect};
 use crate::text::shorten;
 
@@ -125,10 +125,7 @@ impl Session {
             if now.document.id != target.document.id || self.effect(&now, &step) != effect {
                 return Err(refused("The page changed meanwhile. Read it again."));
             }
-            match self.send(&now, step).await {
-                Err(Error::Browser(browser::Error::Dialog(_))) => Ok(()),
-                result => result,
-            }
+            self.send(&now, step).await
         };
         entry.settle(done.await)
     }
