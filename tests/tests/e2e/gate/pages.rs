@@ -249,3 +249,26 @@ fn a_screenshot_is_an_image() {
         result["content"][0]
     );
 }
+
+#[test]
+fn rich_text_is_typed_over() {
+    let (mut mcp, page) = open(&Site::page("<div contenteditable>Draft</div>"));
+    mcp.text(
+        "act",
+        json!({"action": "type", "ref": reference(&page, "Draft"), "text": "Hi Zoë"}),
+    );
+    let page = read(&mut mcp);
+    assert!(page.contains(r#"textbox "Hi Zoë""#), "{page}");
+}
+
+#[test]
+fn leaving_a_guarded_page_is_a_dialog() {
+    let guarded =
+        "<a href=/two>Leave</a><script>onbeforeunload = event => event.preventDefault()</script>";
+    let site = Site::pages([("/", guarded), ("/two", "Two")]);
+    let (mut mcp, page) = open(&site);
+    assert!(click(&mut mcp, &page, "Leave").contains("leave-this-page dialog"));
+    assert!(refusal(&mut mcp, "read_page", json!({})).contains("accept or dismiss"));
+    mcp.text("act", json!({"action": "accept"}));
+    assert!(read(&mut mcp).contains("Two"));
+}
