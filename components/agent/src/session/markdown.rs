@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use htmd::HtmlToMarkdown;
 use htmd::element_handler::{Context, Element, HandlerResult, Handlers};
+use htmd::node::Node;
 use htmd::options::{BulletListMarker, NestingDepthLimit, Options};
 use serde_json::Value;
 use trimtab_protocol::page::Control;
@@ -43,7 +44,6 @@ pub fn convert(html: &str, controls: Vec<(u32, Control)>, frames: Vec<String>) -
         bullet_list_marker: BulletListMarker::Dash,
         ul_bullet_spacing: 1,
         ol_number_spacing: 1,
-        pad_table_cells: false,
         bare_pre_as_code_block: true,
         nesting_depth_limit: NestingDepthLimit::Omit(MAX_DEPTH),
         ..Options::default()
@@ -53,13 +53,46 @@ pub fn convert(html: &str, controls: Vec<(u32, Control)>, frames: Vec<String>) -
         .add_handler(vec!["x-control"], control)
         .add_handler(vec!["x-frame"], frame)
         .add_handler(vec!["img"], image)
+        .add_handler(vec!["table"], table)
         .build()
         .convert(html)
         .unwrap_or_else(|error| format!("(The page cannot be read: {error})"))
 }
 
+/// A line for each row. The library's own handler drops rows' headers, which often hold the link.
+fn table(handlers: &dyn Handlers, table: &Element) -> Option<HandlerResult> {
+    let is = |node: &Node, tags: &[&str]| node.tag_name().is_some_and(|tag| tags.contains(&tag));
+    let inline = |node: &Node| one_line(&handlers.walk_children_content(node, Context::INLINE));
+    // A table that holds another is the page's layout.
+    if (table.node.children().iter()).any(|part| part.find(|node| is(node, &["table"])).is_some()) {
+        let blocks = handlers.walk_children_content(table.node, Context::BLOCK);
+        return Some(format!("\n\n{blocks}\n\n").into());
+    }
+    let (mut caption, mut lines) = (String::new(), Vec::new());
+    for part in table.node.children().iter() {
+        if is(&part, &["caption"]) {
+            caption = inline(&part) + "\n\n";
+        }
+        for row in part.children().iter().filter(|row| is(row, &["tr"])) {
+            let children = row.children();
+            let cells = children.iter().filter(|cell| is(cell, &["td", "th"]));
+            let cells: Vec<_> = cells
+                .map(|cell| inline(&cell).replace('|', "\\|"))
+                .collect();
+            lines.push(format!("| {} |", cells.join(" | ")));
+            if lines.len() == 1 {
+                lines.push(format!("|{}", " - |".repeat(cells.len())));
+            }
+        }
+    }
+    Some(format!("\n\n{caption}{}\n\n", lines.join("\n")).into())
+}
+
+fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 fn wrap(number: u32, control: &Control, content: &str) -> String {
-    let one_line = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
     if let Some(href) = &control.href {
         let label = if content.is_empty() {
             &control.name
@@ -149,13 +182,12 @@ mod tests {
     }
 
     #[test]
-    fn cells_of_a_table_without_headers_stay_apart() {
-        let markdown = convert(
-            "<table><tr><td>1</td><td>2</td></tr></table>",
-            vec![],
-            vec![],
-        );
-        assert_eq!(markdown.split_whitespace().collect::<Vec<_>>(), ["1", "2"]);
+    fn every_cell_of_a_table_is_kept() {
+        let inner = "<table><tr><th>A<th>B<tr><th>a|1<td><p>b<p>2</table>";
+        let rows = "| A | B |\n| - | - |\n| a\\|1 | b 2 |";
+        assert_eq!(convert(inner, vec![], vec![]), rows);
+        let layout = format!("<table><tr><th>Menu<td>{inner}</table>");
+        assert_eq!(convert(&layout, vec![], vec![]), format!("Menu\n\n{rows}"));
     }
 
     #[test]
