@@ -32,13 +32,13 @@ fn cost(demo: &str, options: &[&str], steps: Value, proof: &str) -> (usize, usiz
         "{demo}: {}",
         results.join("\n")
     );
-    (
-        count,
-        requests
-            .iter()
-            .map(|asked| asked.body.to_string().chars().count())
-            .sum(),
-    )
+    let bodies: Vec<_> = requests.iter().map(|asked| asked.body.to_string()).collect();
+    let sent = bodies.join("\n");
+    // Kept for a tokenizer to count.
+    let way = if options.is_empty() { "tools" } else { "act" };
+    let file = format!("{}/{demo}-{way}.jsonl", env!("CARGO_TARGET_TMPDIR"));
+    std::fs::write(file, &sent).unwrap();
+    (count, sent.chars().count())
 }
 
 #[test]
