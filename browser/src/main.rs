@@ -5,6 +5,7 @@ mod engine;
 mod headless;
 mod sandbox;
 mod self_hosted;
+mod webdriver;
 mod window;
 
 use std::io::Write;
@@ -19,7 +20,14 @@ fn main() {
         Some("--self-hosted-code") => exit(self_hosted::print()),
         _ => {}
     }
-    exit(match Cli::parse().launch() {
+    let launch = Cli::parse().launch();
+    if let Launch::Headless { engine, .. } | Launch::Window { engine, .. } = &launch
+        && engine.webdriver.is_some()
+    {
+        // SAFETY: no thread that reads the environment has started.
+        unsafe { std::env::set_var(trimtab_protocol::ALLOW_POPUPS_VARIABLE, "1") };
+    }
+    exit(match launch {
         Launch::Exit(code) => code,
         Launch::Headless { engine, job } => headless::run(engine, job),
         Launch::Window {
@@ -28,9 +36,6 @@ fn main() {
             profile,
             shared,
         } => window::run(engine, urls, profile, *shared),
-        Launch::WebDriver { .. } => {
-            trimtab_cli::Failure::usage("this build has no WebDriver").report(false)
-        }
     })
 }
 

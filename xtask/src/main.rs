@@ -11,6 +11,7 @@ mod shell;
 mod system;
 mod test;
 mod upstream;
+mod wpt;
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
@@ -46,6 +47,8 @@ enum Verb {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
+    /// Run web-platform-tests, and compare the results with wpt-expectations/
+    Wpt(wpt::Args),
     /// Make a tarball and a .deb in target/package
     Package,
     /// Install for this user
@@ -99,6 +102,7 @@ fn run(verb: Verb, project: &Project) -> Result<()> {
         Verb::Unpack => fork::unpack(project).map(drop),
         Verb::Patches => fork::save(project),
         Verb::Bench { arguments } => bench::bench(project, &arguments),
+        Verb::Wpt(args) => wpt::run(project, args),
         Verb::Package => package::package(project),
         Verb::Install { prefix } => package::install(project, prefix),
     }

@@ -50,18 +50,21 @@ fn install_test_tools(root: &Path) -> Result<()> {
     when_changed(&root.join("tests/package-lock.json"), &modules, || {
         npm(root).args(["ci", "--no-audit", "--no-fund"]).run()
     })?;
-    let (requirements, venv) = (
-        root.join("tests/requirements.txt"),
-        root.join("target/venv"),
-    );
-    when_changed(&requirements, &venv, || {
+    install_python_packages(
+        &root.join("tests/requirements.txt"),
+        &root.join("target/venv"),
+    )
+}
+
+pub fn install_python_packages(requirements: &Path, venv: &Path) -> Result<()> {
+    when_changed(requirements, venv, || {
         Command::new("python3")
             .args(["-m", "venv", "--clear"])
-            .arg(&venv)
+            .arg(venv)
             .run()?;
         let mut pip = Command::new(venv.join("bin/pip"));
         pip.args(["install", "--quiet", "--requirement"])
-            .arg(&requirements)
+            .arg(requirements)
             .run()
     })
 }

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use euclid::Point2D;
 use servo::{
-    Code, CompositionEvent, CompositionState, ImeEvent, InputEvent, InputEventResult, Key,
-    KeyState, KeyboardEvent, Location, Modifiers, MouseButton, MouseButtonAction, MouseButtonEvent,
-    MouseMoveEvent, NamedKey, WebView, WebViewPoint, WheelDelta, WheelEvent, WheelMode,
+    Code, CompositionEvent, CompositionState, ImeEvent, InputEvent, InputEventId, InputEventResult,
+    Key, KeyState, KeyboardEvent, Location, Modifiers, MouseButton, MouseButtonAction,
+    MouseButtonEvent, MouseMoveEvent, NamedKey, WebView, WebViewPoint, WheelDelta, WheelEvent,
+    WheelMode,
 };
 use tokio::sync::oneshot;
 use trimtab_agent::engine::{Command, Input};
@@ -92,6 +93,17 @@ impl Engine {
             go(view, crashed);
             self.tell(News::Requested(tab));
         }
+    }
+
+    /// Sends one event, having drawn the tab if the event has to find its way there.
+    pub async fn send_event(&self, tab: TabId, event: InputEvent) -> Option<InputEventId> {
+        let view = self.view(tab)?;
+        let mut loan = None;
+        if event.point().is_some() && loan.insert(self.borrow_stage(tab).await).moved {
+            self.capture(&view, POINTER_PATIENCE).await;
+        }
+        self.note_input(tab, Hand::Agent);
+        Some(view.notify_input_event(event))
     }
 
     /// Sends an agent's input, and waits until the page has handled the last of it.

@@ -14,7 +14,7 @@ mod scratch;
 mod setup;
 mod stage;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 use std::rc::{Rc, Weak};
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -43,6 +43,7 @@ use self::dialogs::OpenDialog;
 pub use self::news::News;
 use self::scratch::Scratch;
 use self::stage::Stage;
+use crate::webdriver::Driver;
 
 /// How long the pages of a closed tab have to unload.
 const UNLOAD_GRACE: std::time::Duration = std::time::Duration::from_secs(3);
@@ -76,6 +77,7 @@ pub struct Engine {
     runtime: Handle,
     /// Web storage, when there is no profile to keep it in.
     scratch: Cell<Option<Scratch>>,
+    driver: OnceCell<Rc<Driver>>,
 }
 
 struct Tab {
@@ -132,7 +134,7 @@ impl Engine {
             }
         };
         let servo = setup::start_servo(options, folder, &browser, waker.clone())?;
-        Ok(Rc::new_cyclic(|engine: &Weak<Self>| {
+        let engine = Rc::new_cyclic(|engine: &Weak<Self>| {
             let delegate = Rc::new(Delegate(engine.clone()));
             servo.set_delegate(delegate.clone());
             Self {
@@ -152,8 +154,16 @@ impl Engine {
                 waker,
                 runtime,
                 scratch: scratch.into(),
+                driver: OnceCell::new(),
             }
-        }))
+        });
+        if let Some(port) = options.webdriver {
+            let driver = Driver::start(&engine, port, setup::preferences());
+            let _ = engine
+                .driver
+                .set(driver.inspect_err(|_| engine.clone().finish())?);
+        }
+        Ok(engine)
     }
 
     /// Does all the work that is ready, and never waits.
@@ -184,6 +194,9 @@ impl Engine {
     }
 
     fn tell(&self, news: News) {
+        if let Some(driver) = self.driver.get() {
+            driver.hear(&news);
+        }
         let mut waiting = self.news.borrow_mut();
         if waiting.is_empty() {
             self.waker.wake_by_ref();

@@ -36,7 +36,7 @@ pub fn configure(options: &EngineOptions) -> Result<()> {
         address_filter: options
             .public_only
             .then(|| public_or(options.allowed.clone())),
-        webdriver: options.webdriver,
+        webdriver: options.webdriver.is_some(),
     });
     Ok(())
 }

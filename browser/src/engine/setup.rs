@@ -52,7 +52,7 @@ pub fn start_servo(
 }
 
 /// Features that real sites need, and that Servo leaves off.
-fn preferences() -> Preferences {
+pub fn preferences() -> Preferences {
     Preferences {
         dom_adoptedstylesheet_enabled: true,
         dom_async_clipboard_enabled: true,

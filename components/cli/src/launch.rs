@@ -35,11 +35,6 @@ pub enum Launch {
         /// For the sidebar: its model, `--allow` and `--timeout`.
         shared: Box<Shared>,
     },
-    WebDriver {
-        engine: EngineOptions,
-        port: u16,
-        headless: bool,
-    },
 }
 
 #[derive(Clone, Debug)]
@@ -54,8 +49,9 @@ pub struct EngineOptions {
     pub public_only: bool,
     /// The origins of `--allow`, which `public_only` lets through.
     pub allowed: Vec<url::Origin>,
-    /// Let WebDriver's commands read and change any cookie.
-    pub webdriver: bool,
+    /// The port to serve WebDriver on. Pages may then open popups, and their processes are trusted
+    /// with every cookie.
+    pub webdriver: Option<u16>,
 }
 
 /// What a headless command works with.

@@ -10,6 +10,7 @@ mod output;
 pub mod prompt;
 mod reports;
 mod shared;
+mod webdriver;
 
 use clap::{Parser, Subcommand};
 use trimtab_agent::address;
@@ -93,14 +94,7 @@ impl Cli {
         let shared = self.shared;
         let Some(command) = self.command else {
             return match self.webdriver {
-                Some(port) => Ok(Launch::WebDriver {
-                    engine: EngineOptions {
-                        webdriver: true,
-                        ..shared.engine_options(&trimtab_profile::Profile::throwaway())?
-                    },
-                    port,
-                    headless: self.headless,
-                }),
+                Some(port) => webdriver::launch(port, self.headless, shared),
                 None => launch::window(self.urls, shared),
             };
         };

@@ -86,7 +86,7 @@ impl Shared {
             ca_cert: self.ca_cert.clone(),
             public_only: false,
             allowed: self.allow.iter().filter_map(origin).collect(),
-            webdriver: false,
+            webdriver: None,
         })
     }
 

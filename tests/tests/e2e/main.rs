@@ -1,6 +1,7 @@
 //! The real binary, driven against loopback pages.
 
 mod ask;
+mod broker;
 mod forms;
 mod gate;
 mod lab;
