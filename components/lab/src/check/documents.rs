@@ -168,15 +168,17 @@ fn check_document(page: &Page, document: &Document, findings: &mut Findings) {
         .plain_forms
         .iter()
         .filter(|(owner, _)| *owner == document.id);
-    let forms: Vec<_> = forms
-        .map(|(_, name)| if name.is_empty() { "<form>" } else { name })
-        .collect();
-    if !forms.is_empty() && document.disabled.is_none() {
-        let message = format!(
-            "No toolname is on {}: {}.",
-            count(forms.len(), "form"),
-            list(&forms)
-        );
+    let mut names: Vec<_> = forms.map(|(_, name)| name).collect();
+    if !names.is_empty() && document.disabled.is_none() {
+        let forms = count(names.len(), "form");
+        names.retain(|name| !name.is_empty());
+        let message = match names.is_empty() {
+            true => format!("The document has {forms} with no toolname."),
+            false => format!(
+                "The document has {forms} with no toolname: {}.",
+                list(&names)
+            ),
+        };
         report(None, Rule::FormNotTool, Info, &message);
     }
 }
