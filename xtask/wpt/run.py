@@ -18,6 +18,7 @@ def count_tests(report: Path) -> int:
 def main(suite: str, expectations: str, state: str, mode: str, *arguments: str) -> int | str:
     sys.path.insert(0, suite)
     importlib.import_module("tools.localpaths")
+    from mozlog.structuredlog import StructuredLogger
     from wptrunner import browsers, metadata, wptcommandline, wptrunner
 
     # Before Servo's runner spoke WebDriver by default, that was a product of its own.
@@ -49,7 +50,9 @@ def main(suite: str, expectations: str, state: str, mode: str, *arguments: str) 
     if count_tests(report) == 0:
         return "no tests ran"
     if mode == "update":
-        metadata.update_expected(settings["test_paths"], [str(report)], update_properties=([], {}), full_update=True)
+        # The run has shut the shared logger down.
+        metadata.logger = StructuredLogger("update")
+        metadata.update_expected(settings["test_paths"], [str(report)], update_properties=([], {}))
         return 0
     return int(failed)
 
