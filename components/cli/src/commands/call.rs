@@ -63,10 +63,14 @@ fn arguments(typed: &str) -> Result<Value, Failure> {
     let (name, text) = match typed.strip_prefix('@') {
         Some(path) => (path, input::text_file(Path::new(path))?),
         None if typed == "-" => ("standard input", input::text_file(Path::new(typed))?),
+        None if typed.trim().is_empty() => return Ok(Value::Null),
         None => ("the arguments", typed.to_owned()),
     };
+    // Most likely, whatever was to write it failed.
     if text.trim().is_empty() {
-        return Ok(Value::Null);
+        return Err(Failure::usage(format!(
+            "{name} is empty; for no arguments, write {{}}"
+        )));
     }
     parse_json(&text).map_err(|error| Failure::usage(format!("invalid JSON in {name}: {error}")))
 }
@@ -105,4 +109,17 @@ fn print(outcome: &Outcome) -> Result<(), Failure> {
         output::line("(The site marks this result as untrusted content.)")?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_arguments_are_fine_but_an_empty_file_is_not() {
+        assert_eq!(arguments("").unwrap(), Value::Null);
+        let failure = arguments("@/dev/null").unwrap_err();
+        assert_eq!(failure.code, 2);
+        assert!(failure.message.starts_with("/dev/null is empty"));
+    }
 }

@@ -32,7 +32,10 @@ fn cost(demo: &str, options: &[&str], steps: Value, proof: &str) -> (usize, usiz
         "{demo}: {}",
         results.join("\n")
     );
-    let bodies: Vec<_> = requests.iter().map(|asked| asked.body.to_string()).collect();
+    let bodies: Vec<_> = requests
+        .iter()
+        .map(|asked| asked.body.to_string())
+        .collect();
     let sent = bodies.join("\n");
     // Kept for a tokenizer to count.
     let way = if options.is_empty() { "tools" } else { "act" };

@@ -70,7 +70,7 @@ fn a_form_is_filled_and_sent_with_real_input() {
         <label>Gone <input name=gone value=old></label>
         <div style="height: 3000px"></div><label><input type=checkbox name=gift> Gift</label>
         <input type=hidden name=real><button>Send</button></form>
-        <script>onclick = event => document.forms[0].real.value = event.isTrusted</script>"#;
+        <script>const {gift, real} = document.forms[0]; gift.onclick = event => { real.value = event.isTrusted }</script>"#;
     let site = Site::pages([("/", form), ("/sent", "Thanks")]);
     let (mut mcp, page) = open(&site);
     for (name, text) in [
