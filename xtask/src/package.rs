@@ -163,6 +163,7 @@ fn deb(contents: Files, output: &Path) -> Result<PathBuf> {
 
     // dpkg-shlibdeps insists on being in a source package.
     files::write(&scratch.path().join("debian/control"), "")?;
+    fs::create_dir(root.join("DEBIAN"))?;
     let binaries = [BROWSER, MODEL].map(|program| root.join("usr/bin").join(program.name));
     let mut libraries = Command::new("dpkg-shlibdeps");
     let linked = libraries

@@ -34,7 +34,8 @@ pub struct NewFrame<'a> {
     pub retry_of: Option<PipelineId>,
     /// Whether the document is made without a fetch, and takes its initiator's origin.
     pub inherits_origin: bool,
-    pub first_in_tab: bool,
+    /// Whether the tab or the `iframe` has had no page before.
+    pub first: bool,
     pub may_download: bool,
 }
 
@@ -49,7 +50,7 @@ pub(super) struct Frame {
     pub origin: Option<ImmutableOrigin>,
     /// Whether this is one of the user's own files, which may load others.
     pub local: bool,
-    pub first_in_tab: bool,
+    pub first: bool,
     pub may_download: bool,
     active: bool,
 }
@@ -124,7 +125,7 @@ pub fn frame_opened(new: NewFrame) {
         local: local && parent.as_ref().is_none_or(|parent| parent.local),
         initiator,
         parent,
-        first_in_tab: new.first_in_tab,
+        first: new.first,
         may_download: new.may_download,
         active: true,
     };

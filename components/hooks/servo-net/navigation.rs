@@ -23,14 +23,14 @@ pub(super) fn failure(reason: impl Into<String>) -> Response {
 
 /// A response that leaves the page where it is. A new tab has none to stay on, so it is told why.
 pub(super) fn stay(request: &Request, reason: &str) -> Response {
-    if frames::get(request.pipeline_id).is_some_and(|frame| frame.first_in_tab)
-        && request.mode == RequestMode::Navigate
-    {
-        return failure(reason);
-    }
     let timing = ResourceFetchTiming::new(request.timing_type());
     let mut response = Response::new(request.current_url(), timing);
-    response.status = StatusCode::NO_CONTENT.into();
+    match frames::get(request.pipeline_id).filter(|_| request.mode == RequestMode::Navigate) {
+        Some(frame) if frame.first && frame.parent.is_none() => return failure(reason),
+        // Until a new frame has a document, however empty, its parent never finishes loading.
+        Some(frame) if frame.first => response.headers.typed_insert(ContentType::html()),
+        _ => response.status = StatusCode::NO_CONTENT.into(),
+    }
     response
 }
 

@@ -60,7 +60,7 @@ pub struct Args {
     link: bool,
 
     /// Refuse pages every loopback and private address
-    #[arg(long, hide = true, requires = "link")]
+    #[arg(long, hide = true, requires = "headless", conflicts_with_all = ["http", "profile"])]
     public_only: bool,
 }
 

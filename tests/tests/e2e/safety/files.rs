@@ -94,5 +94,5 @@ fn the_users_own_files_load_each_other() {
             .json()
     };
     assert_eq!(call("look")["result"], "true,rgb(255, 0, 0),9,ran");
-    assert_eq!(call("go")["url"], format!("{files}/page.html?"));
+    assert_eq!(call("go")["url"], format!("{files}/page.html"));
 }

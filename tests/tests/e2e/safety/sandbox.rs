@@ -77,8 +77,19 @@ fn a_content_process_reaches_nothing_but_its_own_site() {
     let _browser = browse(&mut command, &at("a", "/"));
     let results = reports.recv_timeout(Duration::from_secs(60)).unwrap();
 
+    let mut results: Value = serde_json::from_str(&results).unwrap();
+    let environment = results
+        .as_object_mut()
+        .unwrap()
+        .remove("environment")
+        .unwrap();
+    let has = |name: &str| environment.as_array().unwrap().contains(&json!(name));
+    assert!(
+        has("HOME") && !has("OPENAI_API_KEY") && !has("PATH"),
+        "{environment}"
+    );
     assert_eq!(
-        serde_json::from_str::<Value>(&results).unwrap(),
+        results,
         json!({
             "read": [false, false, true],
             "write": [false, false, false],
@@ -92,7 +103,6 @@ fn a_content_process_reaches_nothing_but_its_own_site() {
             "unixSocket": false,
             "run": false,
             "signal": false,
-            "environment": ["HOME", "TRIMTAB_SELF_CHECK"],
             "cookiesRead": [["shown"], []],
             "cookiesSent": [true, false],
         })

@@ -5,7 +5,9 @@ use axum::http::{StatusCode, header};
 use axum::response::Redirect;
 use axum::routing::get;
 use tempfile::tempdir;
-use trimtab_tests::{Site, command, run, trimtab};
+use trimtab_tests::{Mcp, Site, command, run, trimtab};
+
+use super::web::Web;
 
 #[test]
 fn a_page_that_cannot_be_opened_says_why() {
@@ -62,4 +64,27 @@ fn loopback_never_goes_through_a_proxy() {
         .exits(0);
         assert!(output.stdout.contains("Direct"), "{output:?}");
     }
+}
+
+#[test]
+fn public_only_pages_reach_no_private_address_but_those_allowed() {
+    let script = r#"
+      const url = (host, label) => `http://${host}:${location.port}/cookies/${label}-sent`;
+      const attempt = (url) => get(url).then(() => "reached", () => "refused");
+      await say("address", await attempt(url("127.0.0.1", "address")));
+      await say("name", await attempt(url("looks-public.test", "name")));
+      await say("redirect", await attempt(`/set?next=${url("b.localhost", "redirect")}`));
+      await add("iframe", { src: url("looks-public.test", "frame") });
+      new WebSocket(url("looks-public.test", "socket").replace("http", "ws")).onclose =
+        () => say("socket", "refused");"#;
+    let (web, home) = (Web::new(&[("/", script)]), tempdir().unwrap());
+    let hosts = home.path().join("hosts");
+    std::fs::write(&hosts, "127.0.0.1 looks-public.test").unwrap();
+    let mut command = command(home.path());
+    command
+        .env("HOST_FILE", hosts)
+        .args(["mcp", "--headless", "--public-only"]);
+    let mut browser = Mcp::start(command.args(["--allow", &web.at("a", "")]));
+    browser.navigate(&web.at("a", "/"));
+    web.expect(&["address", "name", "redirect", "socket"].map(|kind| (kind, "refused")));
 }
