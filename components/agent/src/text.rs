@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use serde_json::Value;
+pub use trimtab_webmcp::shorten;
 
 use crate::gate::Source;
 
@@ -170,14 +171,6 @@ pub fn split(text: &str, limit: usize) -> (&str, &str) {
     };
     let line_end = text[..end].rfind('\n').filter(|at| *at > end / 2);
     text.split_at(line_end.map_or(end, |at| at + 1))
-}
-
-/// At most `limit` characters, with an ellipsis if there were more.
-pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
-    match text.char_indices().nth(limit) {
-        Some((end, _)) => format!("{}…", &text[..end]).into(),
-        None => text.into(),
-    }
 }
 
 #[cfg(test)]

@@ -15,5 +15,5 @@ pub use broker::{Broker, Effect, LinkId};
 pub use event::{Call, Caller, Disabled, Document, Event};
 pub use outcome::{Image, Outcome, Status};
 pub use schema::{Problem, Schema};
-pub use text::{clip, origin_text, parse_json};
+pub use text::{clip, origin_text, parse_json, shorten};
 pub use tool::{Fingerprint, Kind, Tool, ToolData};

@@ -1,5 +1,7 @@
 //! Text from pages.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 use trimtab_protocol::Origin;
 
@@ -27,12 +29,17 @@ fn pair_surrogates(mut json: &str) -> String {
     mended + json
 }
 
-/// At most `characters` of `text`, with an ellipsis where it was cut.
-pub fn clip(text: &str, characters: usize) -> String {
-    match text.char_indices().nth(characters) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
+/// At most `limit` characters, with an ellipsis if there were more.
+pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}…", &text[..end]).into(),
+        None => text.into(),
     }
+}
+
+/// [`shorten`], as a string of its own.
+pub fn clip(text: &str, limit: usize) -> String {
+    shorten(text, limit).into_owned()
 }
 
 /// An origin as the web writes it: every opaque one is `null`.

@@ -33,7 +33,7 @@ pub use self::diagnosis::{Cause, Hindrance};
 pub use self::error::Error;
 pub use self::navigation::{Destination, LoadOptions};
 use self::outbox::Outbox;
-pub use self::requests::{Redirect, Request, RequestFilter};
+pub use self::requests::Redirect;
 use self::state::State;
 pub use self::view::{ConsoleLine, Tab};
 use crate::engine::{self, Command, Engine};

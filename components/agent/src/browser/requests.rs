@@ -1,7 +1,5 @@
 //! Holding a request until someone has judged it.
 
-use std::sync::Arc;
-
 use futures::future::BoxFuture;
 use tokio::sync::{mpsc, oneshot};
 use trimtab_protocol::TabId;
@@ -17,26 +15,7 @@ pub struct Redirect {
     pub follow: oneshot::Sender<()>,
 }
 
-/// A request of any kind that a tab is about to make.
-#[derive(Clone, Copy, Debug)]
-pub struct Request<'a> {
-    pub tab: TabId,
-    pub url: &'a Url,
-    pub main_frame: bool,
-    pub redirect: bool,
-}
-
-/// `None` lets a request go at once; otherwise it goes if the future says so. The function runs on
-/// the engine's thread, and must not block.
-pub type RequestFilter = Arc<dyn Fn(Request) -> Option<BoxFuture<'static, bool>> + Send + Sync>;
-
 impl Browser {
-    /// Sets the filter that every request of every tab must pass.
-    pub fn filter_requests(&self, filter: RequestFilter) {
-        let previous = self.0.state.lock().request_filter.replace(filter);
-        drop(previous);
-    }
-
     /// For the engine, before each request. `None` means go ahead.
     pub fn vet_request(
         &self,
@@ -45,29 +24,12 @@ impl Browser {
         main_frame: bool,
         redirect: bool,
     ) -> Option<BoxFuture<'static, bool>> {
-        let (filter, watched) = self.read(|state| {
-            let watched = state.vetted_openings > 0 || vetter(state, tab).is_some();
-            (state.request_filter.clone(), watched)
-        });
-        let request = Request {
-            tab,
-            url,
-            main_frame,
-            redirect,
-        };
-        let filtered = filter.and_then(|filter| filter(request));
-        if !(watched && main_frame && redirect) {
-            return filtered;
+        let watched = |state: &State| state.vetted_openings > 0 || vetter(state, tab).is_some();
+        if !(main_frame && redirect && self.read(watched)) {
+            return None;
         }
         let (browser, url) = (self.clone(), url.clone());
-        Some(Box::pin(async move {
-            if let Some(filtered) = filtered
-                && !filtered.await
-            {
-                return false;
-            }
-            browser.may_follow(tab, url).await
-        }))
+        Some(Box::pin(async move { browser.may_follow(tab, url).await }))
     }
 
     async fn may_follow(&self, tab: TabId, url: Url) -> bool {

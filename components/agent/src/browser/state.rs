@@ -12,7 +12,7 @@ use trimtab_webmcp::{Broker, Effect, LinkId, clip};
 use super::calls::Calls;
 use super::outbox::Outbox;
 use super::page::{Asker, Probe};
-use super::{ConsoleLine, Error, Event, Redirect, RequestFilter};
+use super::{ConsoleLine, Error, Event, Redirect};
 use crate::engine::{self, Command, Dialog, Engine};
 
 const MAX_CONSOLE_LINES: usize = 500;
@@ -27,7 +27,6 @@ pub(super) struct State {
     pub calls: Calls,
     pub askers: HashMap<RequestId, Asker>,
     pub subscribers: Vec<Arc<Outbox<Event>>>,
-    pub request_filter: Option<RequestFilter>,
     /// How many tabs are being opened whose redirects must be vetted, and have no id yet.
     pub vetted_openings: usize,
     links: HashMap<LinkId, LinkOutbox>,

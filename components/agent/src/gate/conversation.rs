@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+use trimtab_protocol::TabId;
 use url::Url;
 
 use super::Source;
@@ -23,6 +24,9 @@ pub struct Conversation {
     user_urls: BTreeSet<Url>,
     /// Where the last turn ended.
     stopped_on: Option<Source>,
+    /// The tabs in which a turn has begun or ended. Their numbers last only as long as the browser.
+    #[serde(skip)]
+    tabs: BTreeSet<TabId>,
     /// Where the agent may click and type until the turn ends.
     #[serde(skip)]
     pub(super) acting: BTreeSet<Source>,
@@ -35,14 +39,17 @@ impl Conversation {
         self.user_urls.extend(url);
     }
 
-    /// A turn begins on this page. If the last one ended there, it was not the user who chose it.
-    pub fn start_on(&mut self, source: Source, url: Option<Url>) {
-        if self.stopped_on.as_ref() != Some(&source) || self.is_home(&source) {
+    /// A turn begins on this page. The user chose it only if the tab is new to the conversation:
+    /// in any other, the agent or a page's timer may have.
+    pub fn start_on(&mut self, tab: TabId, source: Source, url: Option<Url>) {
+        let chosen = self.tabs.insert(tab) && self.stopped_on.as_ref() != Some(&source);
+        if chosen || self.is_home(&source) {
             self.open(source, url);
         }
     }
 
-    pub fn stop_on(&mut self, source: Source) {
+    pub fn stop_on(&mut self, tab: TabId, source: Source) {
+        self.tabs.insert(tab);
         self.stopped_on = Some(source);
     }
 

@@ -183,20 +183,16 @@ fn grave_concerns(policy: &Policy, action: &Action) -> Vec<Concern> {
             Effect::Accept {
                 opened_by,
                 consequential,
-            } if opened_by.is_empty() => {
-                each(consequential, Concern::BesideConsequential).collect()
+            } => {
+                let throwaway = policy.caller == Caller::ThrowawayClient;
+                let opened_by = if throwaway { &[][..] } else { opened_by };
+                let others = consequential
+                    .iter()
+                    .filter(|tool| !opened_by.contains(tool));
+                each(opened_by, Concern::AcceptsDialog)
+                    .chain(others.cloned().map(Concern::BesideConsequential))
+                    .collect()
             }
-            Effect::Accept {
-                opened_by,
-                consequential,
-            } => opened_by
-                .iter()
-                .filter(|tool| {
-                    policy.caller != Caller::ThrowawayClient || consequential.contains(tool)
-                })
-                .cloned()
-                .map(Concern::AcceptsDialog)
-                .collect(),
             Effect::Submit(tool) => vec![Concern::SubmitsForm(tool.clone())],
             _ => Vec::new(),
         },

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Action, Allow, Concern, Pending, Provenance, Source};
+use crate::address;
 use crate::text::{shorten, visible};
 
 /// Puts a question to a person, out of the page's and the model's reach.
@@ -129,7 +130,7 @@ impl Pending {
         format!(
             "it takes the user's approval to {}, and there is nobody to ask. \
              The user can give it in advance with {}",
-            self.deed(action),
+            self.deed_for_model(action),
             options.join(" ")
         )
     }
@@ -138,8 +139,18 @@ impl Pending {
     pub fn declined(&self, action: &Action) -> String {
         format!(
             "the user declined the request to {}. Do not try another way",
-            self.deed(action)
+            self.deed_for_model(action)
         )
+    }
+
+    /// A control's name is for the person: the model may not have leave to read the page.
+    fn deed_for_model(&self, action: &Action) -> String {
+        match action {
+            Action::Act(act) if !matches!(act.effect, super::Effect::Submit(_)) => {
+                format!("do that on {}", self.source)
+            }
+            _ => self.deed(action),
+        }
     }
 
     fn option(&self, concern: &Concern, action: &Action) -> Allow {
@@ -198,14 +209,21 @@ impl Pending {
             Concern::AcceptsDialog(tool) => {
                 format!("The site may be asking you to confirm a call of {tool}.")
             }
-            Concern::LeadsTo(destination, from) if from.is_empty() => {
-                format!("This leads to {destination}, which it will be able to read.")
+            Concern::LeadsTo(destination, from) => {
+                let mut words =
+                    format!("This leads to {destination}, which it will be able to read.");
+                if !from.is_empty() {
+                    words += &format!(" What it read from {} could go there.", list(from));
+                }
+                if destination
+                    .as_str()
+                    .parse()
+                    .is_ok_and(|url| address::is_private(&url))
+                {
+                    words += &format!(" {}", self.reason(&Concern::PrivateAddress));
+                }
+                words
             }
-            Concern::LeadsTo(destination, from) => format!(
-                "This leads to {destination}, which it will be able to read, \
-                 and which what it read from {} could reach.",
-                list(from)
-            ),
         }
     }
 

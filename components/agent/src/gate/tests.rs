@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rand::prelude::*;
 use serde_json::{Value, json};
-use trimtab_protocol::Annotations;
+use trimtab_protocol::{Annotations, TabId};
 
 use super::*;
 
@@ -123,10 +123,13 @@ fn a_restored_conversation_keeps_its_origins_but_not_its_turn() {
 #[test]
 fn where_the_agent_was_led_is_not_where_the_user_started_it() {
     let mut conversation = started();
-    conversation.stop_on(source(1));
-    conversation.start_on(source(1), None);
+    conversation.stop_on(TabId(1), source(1));
+    conversation.start_on(TabId(2), source(1), None);
     assert!(!conversation.is_home(&source(1)));
-    conversation.start_on(source(2), None);
+    // The page moved the tab between turns.
+    conversation.start_on(TabId(1), source(2), None);
+    assert!(!conversation.is_home(&source(2)));
+    conversation.start_on(TabId(3), source(2), None);
     assert!(conversation.is_home(&source(2)));
 }
 
@@ -254,7 +257,10 @@ fn assert_safe(policy: &Policy, consent: &Consent, action: &Action) {
                     consequential,
                     ..
                 } => assert!(all_named(submits) && all_named(consequential)),
-                Effect::Accept { opened_by, .. } => assert!(throwaway || all_named(opened_by)),
+                Effect::Accept {
+                    opened_by,
+                    consequential,
+                } => assert!((throwaway || all_named(opened_by)) && all_named(consequential)),
                 Effect::Look | Effect::Edit => {}
             }
             let harmless = matches!(act.effect, Effect::Look | Effect::Submit(_));

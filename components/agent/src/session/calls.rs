@@ -138,7 +138,7 @@ impl Session {
         let options = self.call_options(cancel);
         let now = self.browser().resume(id, &options).await;
         let now = now.unwrap_or_else(forgotten);
-        if now.status != Status::AwaitingUser || self.dialog().is_some() {
+        if now.status != Status::AwaitingUser || self.dialog(tool.tab).is_some() {
             return now;
         }
         let source = self.source_of_tool(&tool);
@@ -302,7 +302,7 @@ impl Session {
         }
     }
 
-    fn waiting(&self, id: &str) -> Option<(CallId, Tool, CallRecord)> {
+    pub(super) fn waiting(&self, id: &str) -> Option<(CallId, Tool, CallRecord)> {
         let id = CallId(id.parse().ok()?);
         let (tool, record) = self.state().calls.waiting.get(&id)?.clone();
         Some((id, tool, record))

@@ -222,8 +222,7 @@ impl Session {
         }
     }
 
-    /// The user sent a message. The first one starts the agent on the current page; a later one
-    /// does only if the user, and not the agent or a page, has moved on from where it stopped.
+    /// The user sent a message. It starts the agent on the current page, if the user chose that.
     pub fn begin_turn(&self, message: &str) {
         let top = self.top().ok();
         let mut state = self.state();
@@ -232,7 +231,9 @@ impl Session {
         state.turn_began = Instant::now();
         if let Some(top) = top {
             let source = source_of(&top);
-            state.conversation.start_on(source, top.url.parse().ok());
+            state
+                .conversation
+                .start_on(top.tab, source, top.url.parse().ok());
         }
     }
 
@@ -240,7 +241,7 @@ impl Session {
         let top = self.top().ok();
         self.state().conversation.end_turn();
         if let Some(top) = top {
-            self.state().conversation.stop_on(source_of(&top));
+            self.state().conversation.stop_on(top.tab, source_of(&top));
             self.browser().let_sleep(top.tab);
         }
     }
@@ -310,6 +311,10 @@ impl Session {
         }
         readable
     }
+}
+
+fn refused(reason: &str) -> Error {
+    Error::Refused(reason.into())
 }
 
 fn source_of(document: &Document) -> Source {

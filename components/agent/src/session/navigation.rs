@@ -16,6 +16,13 @@ use crate::engine::{Dialog, DialogKind};
 use crate::gate::{Action, Allow, Caller, Navigation, Provenance, Source};
 use crate::text::{self, shorten};
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Place {
+    /// Or a new one, if there is none.
+    CurrentTab,
+    NewTab,
+}
+
 /// The part of a tab's history that the session has seen, to know where back and forward lead.
 #[derive(Default)]
 pub(super) struct Trail {
@@ -62,7 +69,9 @@ impl Session {
     /// Opens a page that the user named, and starts the agent there. A page with an HTTP error
     /// status and no tools counts as not opened.
     pub async fn open(&self, url: &Url) -> Result<TabId> {
-        let top = self.load(Destination::Url(url.clone()), None).await?;
+        let top = self
+            .load(Destination::Url(url.clone()), Place::CurrentTab, None)
+            .await?;
         {
             let mut state = self.state();
             state.conversation.open(source_of(&top), Some(url.clone()));
@@ -92,7 +101,12 @@ impl Session {
         passages.map(words).collect::<Vec<_>>().join("\n")
     }
 
-    pub(super) async fn navigate(&self, typed: &str, request: Request<'_>) -> Result<Vec<Passage>> {
+    pub(super) async fn navigate(
+        &self,
+        typed: &str,
+        place: Place,
+        request: Request<'_>,
+    ) -> Result<Vec<Passage>> {
         self.note_place(&Destination::Reload);
         let to = match typed.trim().to_ascii_lowercase().as_str() {
             "back" => Destination::Back,
@@ -106,7 +120,8 @@ impl Session {
                 provenance: self.provenance(url).await,
             },
             _ => {
-                let tab = self.tab().ok_or(Error::NoPage)?;
+                let tab = self.tab().filter(|_| place == Place::CurrentTab);
+                let tab = tab.ok_or(browser::Error::NoHistory)?;
                 let state = self.state();
                 let url = state.trails.get(&tab).and_then(|trail| trail.target(&to));
                 Navigation {
@@ -118,7 +133,7 @@ impl Session {
         let vetted = navigation.provenance == Provenance::MadeUp && self.is_held_to_origins();
         let vetted = vetted.then(|| (Source::of_url(&navigation.url), request));
         let (_, entry) = self.clear(&Action::Navigate(navigation), request).await?;
-        match entry.settle(self.load(to, vetted).await) {
+        match entry.settle(self.load(to, place, vetted).await) {
             Ok(_) => {}
             // `beforeunload`: the reply goes on to show the dialog.
             Err(Error::Browser(browser::Error::Dialog(_))) => {
@@ -185,11 +200,12 @@ impl Session {
         }
     }
 
-    /// Loads in the current tab, or in a new one. With `vetted`, each redirect that leaves that
+    /// Loads a page. With `vetted`, each redirect that leaves that
     /// origin goes through the gate.
     async fn load(
         &self,
         to: Destination,
+        place: Place,
         vetted: Option<(Source, Request<'_>)>,
     ) -> Result<Document> {
         let (sender, mut redirects) = mpsc::unbounded_channel();
@@ -198,7 +214,10 @@ impl Session {
             redirects: vetted.is_some().then_some(sender),
         };
         let mut loading = pin!(async {
-            match (self.tab(), to.clone()) {
+            match (
+                self.tab().filter(|_| place == Place::CurrentTab),
+                to.clone(),
+            ) {
                 (Some(tab), to) => self.browser().navigate(tab, to, options).await,
                 (None, Destination::Url(url)) => {
                     let top = self.browser().open(url, options).await?;
@@ -267,20 +286,24 @@ impl Session {
         vec![Passage::Theirs(source, place)]
     }
 
-    pub(super) fn dialog(&self) -> Option<Dialog> {
-        let tab = self.state().tab?;
+    pub(super) fn dialog(&self, tab: TabId) -> Option<Dialog> {
         self.browser().tab(tab)?.dialog
     }
 
     /// Any frame can open a dialog, so its words are those of them all.
-    pub(super) fn reveal_dialog(&self) -> bool {
-        let documents = self.tab().map(|tab| self.browser().documents(tab));
-        let sources: Vec<_> = documents.iter().flatten().map(source_of).collect();
+    pub(super) fn reveal_dialog(&self, tab: TabId) -> bool {
+        let sources: Vec<_> = self
+            .browser()
+            .documents(tab)
+            .iter()
+            .map(source_of)
+            .collect();
         sources.iter().all(|s| self.may_read(s)) && sources.iter().all(|s| self.reveal(s))
     }
 
     pub(super) fn dialog_in_words(&self) -> Vec<Passage> {
-        let (Some(dialog), Ok(top)) = (self.dialog(), self.top()) else {
+        let top = self.top().ok();
+        let Some((dialog, top)) = top.and_then(|top| Some((self.dialog(top.tab)?, top))) else {
             return Vec::new();
         };
         let kind = match dialog.kind {
@@ -292,7 +315,7 @@ impl Session {
         let mut passages = ours(format!(
             "The page is stopped at {kind} dialog. Answer it with act (accept or dismiss)."
         ));
-        if self.reveal_dialog() {
+        if self.reveal_dialog(top.tab) {
             let message = shorten(&dialog.message, 1_000).into_owned();
             passages.push(Passage::Theirs(source_of(&top), message));
         }

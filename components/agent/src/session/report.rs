@@ -47,9 +47,13 @@ impl Session {
     }
 
     fn advise_on_waiting(&self, shown: &mut Outcome) {
-        let advice = match self.dialog() {
+        // The call's tab may no longer be the current one.
+        let Some((_, tool, _)) = shown.id.as_deref().and_then(|id| self.waiting(id)) else {
+            return shown.notes.clear();
+        };
+        let advice = match self.dialog(tool.tab) {
             Some(_) => {
-                if !self.reveal_dialog() {
+                if !self.reveal_dialog(tool.tab) {
                     shown.notes = vec!["The page opened a dialog.".into()];
                 }
                 "Answer it with act (accept or dismiss), then use call_result."

@@ -10,6 +10,7 @@ use trimtab_webmcp::{Outcome, parse_json};
 
 use super::clearance::Request;
 use super::definitions::{self, Word};
+use super::navigation::Place;
 use super::reply::{self, Passage};
 use super::{Error, Reply, Result, Session};
 use crate::browser;
@@ -92,7 +93,8 @@ impl Session {
         let mut passages = match name {
             "navigate" => {
                 let asked: definitions::Navigate = parse(name, arguments)?;
-                self.navigate(&asked.url, request).await?
+                self.navigate(&asked.url, Place::CurrentTab, request)
+                    .await?
             }
             "list_tools" => self.list_tools(parse(name, arguments)?, request).await?,
             "read_page" => {

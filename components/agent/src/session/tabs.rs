@@ -5,8 +5,9 @@ use trimtab_webmcp::Status;
 
 use super::clearance::Request;
 use super::definitions::{TabAction, Tabs, Word};
+use super::navigation::Place;
 use super::reply::Passage;
-use super::{Error, Result, Session, source_of};
+use super::{Error, Result, Session, refused, source_of};
 use crate::browser::Tab;
 use crate::gate::Action;
 use crate::text::shorten;
@@ -32,9 +33,7 @@ impl Session {
             }
             TabAction::New => {
                 let url = asked.url.ok_or_else(|| refused("A new tab needs a url."))?;
-                let left = self.state().tab.take();
-                let _restore = Restore(self, left);
-                self.navigate(&url, request).await
+                self.navigate(&url, Place::NewTab, request).await
             }
             TabAction::Close => {
                 let tab = match named {
@@ -97,18 +96,4 @@ impl Session {
         }
         passages
     }
-}
-
-/// Makes a tab the current one again if no other has taken its place.
-struct Restore<'a>(&'a Session, Option<TabId>);
-
-impl Drop for Restore<'_> {
-    fn drop(&mut self) {
-        let mut state = self.0.state();
-        state.tab = state.tab.or(self.1);
-    }
-}
-
-fn refused(reason: &str) -> Error {
-    Error::Refused(reason.into())
 }

@@ -163,3 +163,11 @@ fn a_throwaway_client_needs_a_person_only_for_grave_things() {
         assert_eq!(later["structuredContent"]["status"], sent, "{later}");
     }
 }
+
+#[test]
+fn a_blocked_popup_is_noted() {
+    let (_site, mut mcp) = open("tool('pop', () => open('/next') === null)");
+    let outcome = mcp.call("pop", json!({}));
+    assert_eq!(outcome["result"], true);
+    assert!(outcome["notes"].to_string().contains("popup"), "{outcome}");
+}

@@ -20,7 +20,7 @@ impl Session {
         asked: definitions::Act,
         request: Request<'_>,
     ) -> Result<()> {
-        let dialog = self.dialog().ok_or(browser::Error::NoDialog)?;
+        let dialog = self.dialog(top.tab).ok_or(browser::Error::NoDialog)?;
         let accept = asked.action == Gesture::Accept;
         let text = asked
             .text
@@ -33,7 +33,9 @@ impl Session {
         for (source, document) in &by_origin {
             let opened_by = self.possible_openers(document);
             let confirms = accept && dialog.kind != DialogKind::Alert;
-            let has_stake = text.is_some() || confirms && !opened_by.is_empty();
+            let consequential = self.consequential_tools(document);
+            let is_grave = !opened_by.is_empty() || !consequential.is_empty();
+            let has_stake = text.is_some() || confirms && is_grave;
             if !has_stake && document.origin != top.origin {
                 continue;
             }
@@ -45,14 +47,14 @@ impl Session {
                 effect: match confirms {
                     true => Effect::Accept {
                         opened_by,
-                        consequential: self.consequential_tools(document),
+                        consequential,
                     },
                     false => Effect::Look,
                 },
             });
             entries.push(self.clear(&action, request).await?.1);
         }
-        let answered = match self.dialog() == Some(dialog) {
+        let answered = match self.dialog(top.tab) == Some(dialog) {
             true => self
                 .browser()
                 .answer_dialog(top.tab, accept, text)

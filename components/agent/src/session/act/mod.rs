@@ -17,19 +17,18 @@ use super::clearance::Request;
 use super::definitions::{self, Direction, Gesture, Word};
 use super::references::is_same;
 use super::reply::Passage;
-use super::{Error, Result, Session, source_of};
+use super::{Error, Result, Session, refused, source_of};
 use crate::browser::Destination;
 use crate::gate::{Act, Action, Effect};
 use crate::text::shorten;
 
 /// The roles whose value is picked, not typed.
-const PICKED: [&str; 8] = [
+const PICKED: [&str; 7] = [
     "color",
     "date",
     "datetime-local",
     "month",
     "range",
-    "slider",
     "time",
     "week",
 ];
@@ -306,8 +305,4 @@ fn summary(step: &Step, control: Option<&Control>) -> String {
         Step::Press(key) => format!("press {key} in {what}"),
         Step::Scroll(_) => format!("scroll {what}"),
     }
-}
-
-fn refused(reason: &str) -> Error {
-    Error::Refused(reason.into())
 }
