@@ -4,9 +4,11 @@
 mod mcp;
 mod model;
 mod run;
+mod screen;
 mod site;
 
 pub use mcp::{Mcp, STATELESS};
 pub use model::{Asked, Say, ScriptedModel};
 pub use run::{Output, Process, command, run, trimtab};
+pub use screen::{Area, Screen, eventually};
 pub use site::{Site, html};

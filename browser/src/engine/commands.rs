@@ -14,8 +14,9 @@ use tokio::sync::oneshot;
 use trimtab_agent::engine::{Command, Input};
 use trimtab_protocol::TabId;
 use trimtab_protocol::page::Point;
+use url::Url;
 
-use super::{Engine, Hand, News};
+use super::{Engine, Hand, News, id_of};
 
 /// How long a screenshot waits for a page to finish loading.
 const SCREENSHOT_PATIENCE: Duration = Duration::from_secs(3);
@@ -35,12 +36,12 @@ impl Engine {
                 let _ = reply.send(tab);
             }
             Command::CloseTab(tab) => self.close(tab),
-            Command::Load(tab, url) => self.navigate(tab, |view, _| view.load(url)),
+            Command::Load(tab, url) => self.navigate(tab, |view, _| self.load(&view, url)),
             Command::Back(tab) => self.navigate(tab, |view, _| drop(view.go_back(1))),
             Command::Forward(tab) => self.navigate(tab, |view, _| drop(view.go_forward(1))),
             // Reloading is the document's job, and a crashed tab has none to do it.
             Command::Reload(tab) => self.navigate(tab, |view, crashed| match view.url() {
-                Some(url) if crashed => view.load(url),
+                Some(url) if crashed => self.load(&view, url),
                 _ => view.reload(),
             }),
             Command::Input {
@@ -80,6 +81,15 @@ impl Engine {
                     .iter()
                     .for_each(|view| servo_constellation::trimtab::kill_tab(view.id()));
             }
+        }
+    }
+
+    fn load(&self, view: &WebView, url: Url) {
+        let held = self.with_tab(id_of(view), |tab| {
+            tab.recovery.as_mut().map(|next| *next = Some(url.clone()))
+        });
+        if held.flatten().is_none() {
+            view.load(url);
         }
     }
 

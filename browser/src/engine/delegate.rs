@@ -68,6 +68,11 @@ impl WebViewDelegate for Delegate {
             can_go_forward,
         });
         self.tell(News::Navigated(tab));
+        self.with(|engine| {
+            if let Some(url) = engine.with_tab(tab, |tab| tab.recovery.take()?).flatten() {
+                view.load(url);
+            }
+        });
     }
 
     fn notify_page_title_changed(&self, view: WebView, title: Option<String>) {
@@ -110,7 +115,7 @@ impl WebViewDelegate for Delegate {
     fn notify_crashed(&self, view: WebView, reason: String, _: Option<String>) {
         let tab = id_of(&view);
         self.with(|engine| {
-            engine.with_tab(tab, |tab| tab.crashed = true);
+            engine.with_tab(tab, |tab| (tab.crashed, tab.recovery) = (true, Some(None)));
             engine.drop_dialogs(tab, |_| true);
             engine.tell(News::Crashed(tab, reason.clone()));
             engine.browser.notify(Event::Crashed { tab, reason });

@@ -87,6 +87,8 @@ struct Tab {
     /// An agent is using it.
     awake: bool,
     crashed: bool,
+    /// While Servo replaces a crashed document it takes no load, so the latest one waits here.
+    recovery: Option<Option<Url>>,
     /// Whose input it had last, and when.
     last_input: Option<(Hand, Instant)>,
 }
@@ -212,6 +214,13 @@ impl Engine {
         self.with_tab(tab, |tab| tab.view.clone())
     }
 
+    /// Whether the tab's first document, or the one that follows a crash, has yet to arrive.
+    pub fn lacks_document(&self, tab: TabId) -> bool {
+        self.with_tab(tab, |tab| {
+            tab.view.url().is_none() || tab.recovery.is_some()
+        }) == Some(true)
+    }
+
     pub fn views(&self) -> Vec<WebView> {
         self.tabs
             .borrow()
@@ -241,6 +250,7 @@ impl Engine {
             dialogs: Vec::new(),
             awake: false,
             crashed: false,
+            recovery: None,
             last_input: None,
         };
         self.tabs.borrow_mut().insert(tab, state);

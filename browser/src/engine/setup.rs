@@ -6,7 +6,9 @@ use std::task::Waker;
 
 use embedder_traits::trimtab::{self, Parcel, Receiver};
 use servo::user_contents::UserStyleSheet;
-use servo::{EventLoopWaker, Opts, Preferences, Servo, ServoBuilder, UserContentManager};
+use servo::{
+    EventLoopWaker, Opts, Preferences, Servo, ServoBuilder, UserContentManager, UserScript,
+};
 use trimtab_agent::browser::Browser;
 use trimtab_cli::EngineOptions;
 use url::Url;
@@ -85,11 +87,14 @@ fn receiver(browser: Browser) -> Receiver {
     })
 }
 
-/// The style sheet that outlines a form which an agent has filled.
+/// The style sheet that outlines a form which an agent has filled, and the script that fills
+/// gaps in Servo.
 pub fn user_content(servo: &Servo) -> Rc<UserContentManager> {
     let content = UserContentManager::new(servo);
     let source = include_str!("../../../resources/webmcp.css").to_owned();
     let url = Url::parse("about:webmcp.css").expect("a valid URL");
     content.add_stylesheet(Rc::new(UserStyleSheet::new(source, url)));
+    let gaps = include_str!("../../../resources/compat.js");
+    content.add_script(Rc::new(UserScript::new(gaps.into(), None)));
     Rc::new(content)
 }

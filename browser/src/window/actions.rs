@@ -41,7 +41,10 @@ impl Shell {
             Action::Load(tab, url) => self.ask_to_leave(tab, Some(url)),
             Action::Back(tab) => self.navigate(tab, Command::Back(tab)),
             Action::Forward(tab) => self.navigate(tab, Command::Forward(tab)),
-            Action::Reload(tab) => self.navigate(tab, Command::Reload(tab)),
+            Action::Reload(tab) => match self.chrome.tabs.get(tab).and_then(Tab::address) {
+                Some(url) if engine.lacks_document(tab) => self.leave(tab, Some(url.clone())),
+                _ => self.navigate(tab, Command::Reload(tab)),
+            },
             Action::Stop(tab) => {
                 on_view(tab, &|view| view.evaluate_javascript("window.stop()", drop))
             }

@@ -7,6 +7,7 @@ use servo::JSValue;
 use tokio::sync::oneshot;
 use trimtab_agent::engine::Command;
 use trimtab_protocol::TabId;
+use trimtab_ui::{Action, Placement};
 use url::Url;
 
 use super::controls::Request;
@@ -50,6 +51,16 @@ impl Shell {
 
     pub fn leave(&mut self, tab: TabId, to: Option<Url>) {
         match to {
+            // Servo cannot send a tab with no document elsewhere, so another takes its place.
+            Some(url) if self.engine.lacks_document(tab) => {
+                let index = self.chrome.tabs.index_of(tab).unwrap_or_default();
+                self.perform(Action::Open(url, Placement::At(index)));
+                self.chrome
+                    .tabs
+                    .get_mut(tab)
+                    .map(|tab| tab.requested.take());
+                self.engine.close(tab);
+            }
             Some(url) => self.navigate(tab, Command::Load(tab, url)),
             None if matches!(self.chrome.tabs.all(), [last] if last.id == tab) => {
                 self.chrome.tab_closed(tab);

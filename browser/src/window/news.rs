@@ -265,7 +265,9 @@ impl Shell {
             drop(view);
             if timeout(PROBE_PATIENCE, &mut answer).await.is_err() {
                 remote.run(move |shell| {
-                    shell.update(tab, |tab| drop(tab.trouble.get_or_insert(Trouble::Hung)))
+                    shell.update(tab, |tab| {
+                        tab.trouble = tab.trouble.take().or(Some(Trouble::Hung))
+                    })
                 });
                 let _ = answer.await;
             }

@@ -145,7 +145,7 @@ impl Tabs {
         self.active
     }
 
-    pub(crate) fn index_of(&self, id: TabId) -> Option<usize> {
+    pub fn index_of(&self, id: TabId) -> Option<usize> {
         self.list.iter().position(|tab| tab.id == id)
     }
 

@@ -6,3 +6,4 @@ mod forms;
 mod gate;
 mod lab;
 mod safety;
+mod window;

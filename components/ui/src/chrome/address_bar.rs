@@ -18,6 +18,8 @@ const SUGGESTIONS: usize = 7;
 pub struct AddressBar {
     text: String,
     editing: bool,
+    /// Nothing has been typed yet, so the text follows the tab's address.
+    untouched: bool,
     rows: Vec<Row>,
     chosen: usize,
 }
@@ -41,7 +43,7 @@ impl AddressBar {
     /// Takes the keyboard, with the tab's whole address selected.
     pub fn focus(&mut self, ctx: &Context, tab: Option<&Tab>) {
         self.text = address_of(tab).map_or_else(String::new, Url::to_string);
-        self.editing = true;
+        (self.editing, self.untouched) = (true, true);
         self.rows.clear();
         widgets::focus_and_select(ctx, field(), &self.text);
     }
@@ -69,6 +71,10 @@ impl AddressBar {
         trailing(&mut buttons);
         let inside = rect.with_max_x(buttons.min_rect().left() - space::XS);
         if self.editing {
+            let moved = self.untouched && self.text != address_of(tab).map_or("", Url::as_str);
+            if moved && ui.memory(|memory| memory.has_focus(field())) {
+                self.focus(ui, tab);
+            }
             return self.edit(ui, rect, inside, profile, search_engine);
         }
         let response = ui.interact(inside, field(), Sense::click());
@@ -111,6 +117,7 @@ impl AddressBar {
             .desired_width(place.width());
         let response = ui.place(place, edit).accessible_name("Address");
         if response.changed() {
+            self.untouched = false;
             self.suggest(profile, search_engine);
         }
         let (clicked, over_list) = self.show_suggestions(ui, bar);

@@ -136,7 +136,10 @@ impl Chrome {
     pub(super) fn on_strip(&mut self, event: StripEvent) {
         match event {
             StripEvent::New => self.run(Command::NewTab),
-            StripEvent::Show(id) => self.tabs.activate(id),
+            StripEvent::Show(id) => {
+                self.tabs.activate(id);
+                self.focus_page();
+            }
             StripEvent::Close(id) => self.actions.push(Action::Close(id)),
             StripEvent::Move(id, index) => self.tabs.move_to(id, index),
             StripEvent::CloseOthers(kept) => {

@@ -175,7 +175,11 @@ impl Chrome {
             .default_size(340.0)
             .size_range(160.0..=(ui.available_height() - 80.0).max(160.0))
             .frame(Frame::new().fill(palette(ui).surface));
-        self.inspecting = !panel.show(ui, |ui| self.inspector.show(ui, tab)).inner;
+        let inspector = |ui: &mut Ui| {
+            ui.take_available_space();
+            self.inspector.show(ui, tab)
+        };
+        self.inspecting = !panel.show(ui, inspector).inner;
     }
 
     fn over_page(&mut self, ui: &mut Ui) {

@@ -1,7 +1,8 @@
 //! A page's dialogs. Each blocks its own tab only, and names the site that it comes from.
 
 use egui::{
-    Align2, Area, Color32, Frame, Id, Order, Rect, Response, Role, ScrollArea, Ui, UiBuilder, vec2,
+    Align2, Area, Color32, Frame, Id, Order, PointerButton, Rect, Response, Role, ScrollArea, Ui,
+    UiBuilder, vec2,
 };
 use trimtab_agent::engine::DialogKind;
 use trimtab_agent::text::shorten;
@@ -57,8 +58,13 @@ pub(super) fn script(
 ) -> Option<Reply> {
     let (title, message, yes, no) = match kind {
         DialogKind::BeforeUnload => {
-            let warning = "Changes that you made may not be saved.";
-            (format!("Leave {site}?"), warning, "Leave", Some("Stay"))
+            let question = "Leave it? Changes that you made may not be saved.";
+            (
+                format!("{site} has unsaved work"),
+                question,
+                "Leave",
+                Some("Stay"),
+            )
         }
         DialogKind::Alert => (format!("{site} says"), message, "OK", None),
         _ => (format!("{site} asks"), message, "OK", Some("Cancel")),
@@ -71,13 +77,18 @@ pub(super) fn script(
         accepted = submitted(&field);
         focus_by_default(&field);
     }
+    // Someone who was typing in the page must not say yes with their next space.
+    let (id, place) = (ui.scope_id(), Rect::from_pos(ui.cursor().min));
+    let mut guard: Guard = ui.data(|data| data.get_temp(id)).unwrap_or_default();
+    let settled = guard.armed(ui, place) || matches!(kind, DialogKind::Alert | DialogKind::Prompt);
+    ui.data_mut(|data| data.insert_temp(id, guard));
     row_from_right(ui, |ui| {
         let ok = ui.add(Button::primary(yes));
         focus_by_default(&ok);
+        accepted |= ok.clicked_by(PointerButton::Primary) || (ok.clicked() && settled);
         let cancelled = no.is_some_and(|no| ui.add(Button::new(no)).clicked());
         let text = (kind == DialogKind::Prompt).then(|| text.clone());
-        (cancelled.then_some(Reply::Dismiss))
-            .or((accepted || ok.clicked()).then_some(Reply::Accept(text)))
+        (cancelled.then_some(Reply::Dismiss)).or(accepted.then_some(Reply::Accept(text)))
     })
 }
 

@@ -87,7 +87,12 @@ impl Widget for Button<'_> {
 pub fn focus_ring(ui: &Ui, response: &Response) {
     if response.has_focus() {
         let stroke = (2.0, palette(ui).accent.gamma_multiply(0.7));
-        (ui.painter()).rect_stroke(response.rect, RADIUS, stroke, StrokeKind::Middle);
+        (ui.painter()).rect_stroke(
+            response.rect.expand(1.0),
+            RADIUS + 1,
+            stroke,
+            StrokeKind::Middle,
+        );
         if response.gained_focus() {
             response.scroll_to_me(None);
         }

@@ -1,4 +1,5 @@
 use egui::Key;
+use egui_kittest::kittest::Queryable;
 use trimtab_profile::{Profile, Theme};
 use trimtab_protocol::TabId;
 use trimtab_ui::page::FindStep;
@@ -32,6 +33,28 @@ fn an_address_that_has_not_loaded_gets_no_lock() {
     window.type_text("bank.example");
     window.press(Key::Enter);
     assert!(!window.shows("The connection is encrypted"));
+}
+
+#[test]
+fn a_focused_address_bar_follows_the_page_until_it_is_typed_in() {
+    let mut window = Window::at("https://a.example/");
+    window.run(Command::FocusAddress);
+    let arrive = |window: &mut Window, address| {
+        window
+            .chrome()
+            .tabs
+            .active_mut()
+            .unwrap()
+            .arrive(url(address));
+        window.settle();
+        window.ui.get_by_label("Address").value().unwrap()
+    };
+    assert_eq!(
+        arrive(&mut window, "https://b.example/"),
+        "https://b.example/"
+    );
+    window.type_text("half");
+    assert_eq!(arrive(&mut window, "https://c.example/"), "half");
 }
 
 #[test]

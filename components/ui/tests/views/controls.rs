@@ -70,6 +70,24 @@ fn a_dialog_blocks_its_own_tab_only() {
 }
 
 #[test]
+fn typing_does_not_confirm_a_dialog_that_interrupts_it() {
+    let (kind, message, text) = (DialogKind::Confirm, "Delete all?".into(), String::new());
+    let mut window = showing(Control::Dialog {
+        kind,
+        message,
+        text,
+    });
+    for _ in 0..5 {
+        window.type_text("word");
+        window.press(Key::Space);
+    }
+    assert_eq!(window.actions(), []);
+    window.ui.run_steps(20);
+    window.press(Key::Enter);
+    assert_eq!(window.actions(), [Action::Reply(ID, Reply::Accept(None))]);
+}
+
+#[test]
 fn arrow_keys_skip_what_a_select_does_not_offer() {
     let mut window = showing(select());
     window.press(Key::ArrowDown);
