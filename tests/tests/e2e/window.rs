@@ -27,6 +27,7 @@ const SIDEBAR: Area = Area {
 /// Colours of the light theme.
 const ACCENT: u32 = 0x1d5bd6;
 const BADGE: u32 = 0xd8e2f3;
+const SELECTED: u32 = 0xe3ebfa;
 const SUCCESS: u32 = 0x13703e;
 const WARNING: u32 = 0x8f5400;
 /// Behind the start page's verdict on faulty markup.
@@ -153,6 +154,16 @@ fn a_sign_in_and_the_tabs_outlive_a_kill() {
     screen.expect_title("Other");
     screen.keys("ctrl+1");
     screen.expect_title("Account of user=ada");
+
+    // In the settings: "Clear data", its first box, and "Clear now".
+    screen.keys("ctrl+comma");
+    screen.expect_color(SELECTED, PAGE.rows(160..190), 150);
+    for place in [(340, 378), (470, 195), (505, 424)] {
+        screen.click(place, 1);
+    }
+    screen.expect_color(SUCCESS, PAGE, 1);
+    screen.keys("Escape F5");
+    screen.expect_title("Sign in");
 }
 
 #[test]

@@ -3,7 +3,6 @@
 use egui::ViewportCommand;
 use trimtab_chat::Choice;
 use trimtab_profile::Data;
-use trimtab_protocol::TabId;
 use url::Url;
 
 use super::Chrome;

@@ -77,6 +77,7 @@ pub(super) fn clear_data(
     cleared: &mut bool,
 ) -> Option<Request> {
     ui.weak("What you clear is erased from this computer, and cannot be brought back.");
+    ui.visuals_mut().widgets.inactive.bg_stroke.color = palette(ui).muted;
     ui.spacing_mut().item_spacing.y = space::M;
     for (kind, label) in CLEARABLE {
         if ui.checkbox(&mut ticked.contains(&kind), label).changed() && !ticked.remove(&kind) {
