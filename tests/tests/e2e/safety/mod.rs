@@ -6,4 +6,3 @@ mod files;
 mod https;
 mod sandbox;
 mod web;
-mod window;
