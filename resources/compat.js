@@ -37,8 +37,14 @@
         }
         return new Proxy(twin.dataset, {
           get: (_, key) => this.getAttribute(attribute(key)) ?? undefined,
-          set: (_, key, value) => (this.setAttribute(attribute(key), value), true),
-          deleteProperty: (_, key) => (this.removeAttribute(attribute(key)), true),
+          set: (_, key, value) => {
+            this.setAttribute(attribute(key), value);
+            return true;
+          },
+          deleteProperty: (_, key) => {
+            this.removeAttribute(attribute(key));
+            return true;
+          },
         });
       },
     });
@@ -48,9 +54,10 @@
   const EDITABLE = ":is(:read-write, [contenteditable]:not([contenteditable=false]))";
   const nativeMatches = Element.prototype.matches;
   /** @type {(this: Element, selectors: string) => boolean} */
-  Element.prototype.matches = function matches(selectors) {
+  function matches(selectors) {
     return nativeMatches.call(this, `${selectors}`.replaceAll(":read-write", EDITABLE));
-  };
+  }
+  Object.assign(Element.prototype, { matches });
 
   // The `autofocus` attribute. A frame may not take the focus from the page around it.
   const autofocus = () => {
