@@ -6,3 +6,4 @@ mod files;
 mod https;
 mod sandbox;
 mod web;
+mod window;
