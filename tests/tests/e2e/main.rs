@@ -5,5 +5,7 @@ mod broker;
 mod forms;
 mod gate;
 mod lab;
+mod mcp;
+mod profile;
 mod safety;
 mod window;
