@@ -108,13 +108,15 @@ pub fn run(programs: &Programs, runs: u16) -> Result<()> {
                     .current_dir(folder.path());
                 let output = samples.time(|| Ok(command.output()?))?;
                 let last = page(kind, size).context("no such page")?.1;
-                let whole = matches!(words[0], "screenshot" | "check")
-                    || String::from_utf8(output.stdout)?.contains(&last);
-                ensure!(
-                    output.status.success() && whole,
-                    "{}",
-                    String::from_utf8_lossy(&output.stderr)
-                );
+                let whole = match words[0] {
+                    "screenshot" => output.status.success(),
+                    // Its tools all have one description, which is a finding for each.
+                    "check" => output.status.code().is_some_and(|code| code < 2),
+                    _ => {
+                        output.status.success() && String::from_utf8(output.stdout)?.contains(&last)
+                    }
+                };
+                ensure!(whole, "{}", String::from_utf8_lossy(&output.stderr));
                 Ok(())
             },
         )?;
@@ -141,7 +143,7 @@ pub fn run(programs: &Programs, runs: u16) -> Result<()> {
     })?;
     row("MCP `tabs`, opening", "tabs", 50, &|_, tabs, samples| {
         let mut client = Mcp::trimtab(programs)?;
-        let open = json!({"action": "open", "url": format!("{site}tools/10")});
+        let open = json!({"action": "new", "url": format!("{site}tools/10")});
         samples.time(|| (0..tabs).try_for_each(|_| client.tool("tabs", open.clone()).map(drop)))
     })?;
     println!();
