@@ -4,6 +4,7 @@
 //! controls. Who may see or run a tool is decided by the browser's broker, at the end of [`link`].
 
 pub(crate) mod download;
+pub(crate) mod dragevent;
 pub(crate) mod events;
 mod execution;
 pub(crate) mod forms;
