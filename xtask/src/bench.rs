@@ -1,6 +1,7 @@
 //! Installing the benchmark's peers, and running it.
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
@@ -17,6 +18,11 @@ const FROM_PYPI: &str = "lightpanda==1.0.2";
 
 pub fn bench(project: &Project, arguments: &[OsString]) -> Result<()> {
     let browser = build::build(project)?;
+    command(project, &browser)?.args(arguments).run()
+}
+
+/// The benchmark of `browser`, with its peers installed.
+pub fn command(project: &Project, browser: &Path) -> Result<Command> {
     system::ensure(&["chromium", "npm", "python3-pip", "xvfb"])?;
     let peers = project.cache.join("peers");
     let npm = [
@@ -45,7 +51,8 @@ pub fn bench(project: &Project, arguments: &[OsString]) -> Result<()> {
         .arg(peers.join("python"))
         .run()?;
     // Optimised, because the client's own time is part of every figure.
-    cargo(&project.root)
+    let mut command = cargo(&project.root);
+    command
         .args([
             "run",
             "--quiet",
@@ -54,8 +61,7 @@ pub fn bench(project: &Project, arguments: &[OsString]) -> Result<()> {
             "trimtab-bench",
             "--",
         ])
-        .args(arguments)
         .env("TRIMTAB_BIN", browser)
-        .env("TRIMTAB_PEERS", peers)
-        .run()
+        .env("TRIMTAB_PEERS", peers);
+    Ok(command)
 }

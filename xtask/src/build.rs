@@ -10,7 +10,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use crate::shell::{Run, cargo};
-use crate::{Project, files, fork, system};
+use crate::{Project, files, fork, hot, system};
 
 const LLVM: &str = "/usr/lib/llvm-19";
 
@@ -84,8 +84,13 @@ impl<'a> Tree<'a> {
     }
 
     fn build(&self, program: Program) -> Result<PathBuf> {
-        self.run(program, &["build", "--release", "--keep-going"])?;
+        let compile = || self.run(program, &["build", "--release", "--keep-going"]);
+        compile()?;
         if program.name == BROWSER.name {
+            // Symbols' full names are known only from a linked binary, so it may be linked twice.
+            if hot::update_order(self.project, &self.output(program), &self.link_order())? {
+                compile()?;
+            }
             embed_self_hosted_code(&self.output(program))?;
         }
         let target = self.project.root.join("target");
@@ -94,6 +99,10 @@ impl<'a> Tree<'a> {
         let _ = fs::remove_file(&placed);
         fs::hard_link(&built, &placed).or_else(|_| fs::copy(&built, &placed).map(drop))?;
         Ok(placed)
+    }
+
+    fn link_order(&self) -> PathBuf {
+        self.project.cache.join(BROWSER.target).join("link-order")
     }
 
     fn output(&self, program: Program) -> PathBuf {
@@ -117,6 +126,7 @@ impl<'a> Tree<'a> {
     pub fn cargo(&self, program: Program) -> Command {
         let mut cargo = cargo(&self.folder.join(program.folder));
         cargo.env("CARGO_TARGET_DIR", self.project.cache.join(program.target));
+        cargo.env("TRIMTAB_LINK_ORDER", self.link_order());
         // The default is to download a binary from outside the registry.
         cargo.env("MOZJS_FROM_SOURCE", "1");
         if Path::new(LLVM).exists() {

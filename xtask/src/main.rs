@@ -4,6 +4,7 @@ mod bench;
 mod build;
 mod files;
 mod fork;
+mod hot;
 mod licences;
 mod lint;
 mod package;
@@ -49,6 +50,8 @@ enum Verb {
     },
     /// Run web-platform-tests, and compare the results with wpt-expectations/
     Wpt(wpt::Args),
+    /// Record which functions the linker should keep together
+    Hot,
     /// Make a tarball and a .deb in target/package
     Package,
     /// Install for this user
@@ -103,6 +106,7 @@ fn run(verb: Verb, project: &Project) -> Result<()> {
         Verb::Patches => fork::save(project),
         Verb::Bench { arguments } => bench::bench(project, &arguments),
         Verb::Wpt(args) => wpt::run(project, args),
+        Verb::Hot => hot::record(project),
         Verb::Package => package::package(project),
         Verb::Install { prefix } => package::install(project, prefix),
     }
