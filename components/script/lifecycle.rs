@@ -5,18 +5,17 @@ use std::cell::RefCell;
 
 use content_security_policy::sandboxing_directive::SandboxingFlagSet;
 use embedder_traits::trimtab::tab_number;
-use html5ever::LocalName;
 use js::context::JSContext;
 use net_traits::{FetchMetadata, Metadata, NetworkError};
 use servo_base::id::{BrowsingContextId, PipelineId};
 use servo_url::ImmutableOrigin;
 use trimtab_protocol::{DocumentInfo, TabId, ToBrowser};
 
-use super::{forms, link};
+use super::{attribute, forms, link};
 use crate::dom::bindings::codegen::Bindings::WindowBinding::WindowMethods;
 use crate::dom::bindings::inheritance::Castable;
 use crate::dom::node::NodeTraits;
-use crate::dom::types::{Document, Element, HTMLIFrameElement, Window};
+use crate::dom::types::{Document, HTMLIFrameElement, Window};
 use crate::event_loop::script_thread::ScriptThread;
 
 thread_local! {
@@ -192,11 +191,7 @@ pub(crate) fn container_changed(iframe: &HTMLIFrameElement) {
 }
 
 pub(crate) fn allow(iframe: &HTMLIFrameElement) -> String {
-    attribute(iframe, "allow").unwrap_or_default()
-}
-
-fn attribute(iframe: &HTMLIFrameElement, name: &str) -> Option<String> {
-    (iframe.upcast::<Element>()).get_attribute_string_value(&LocalName::from(name))
+    attribute(iframe.upcast(), "allow").unwrap_or_default()
 }
 
 /// <https://w3c.github.io/webappsec-permissions-policy/#declared-origin>
@@ -207,7 +202,8 @@ fn declared_origin(iframe: &HTMLIFrameElement) -> ImmutableOrigin {
     if sandboxed {
         return ImmutableOrigin::new_opaque();
     }
-    let source = attribute(iframe, "src").filter(|_| attribute(iframe, "srcdoc").is_none());
+    let source = attribute(iframe.upcast(), "src")
+        .filter(|_| attribute(iframe.upcast(), "srcdoc").is_none());
     match source.and_then(|source| document.encoding_parse_a_url(&source).ok()) {
         Some(url) if !matches!(url.scheme(), "about" | "javascript") => url.origin(),
         _ => document.origin().immutable().clone(),

@@ -26,9 +26,11 @@ pub(crate) mod values;
 use std::sync::LazyLock;
 
 use embedder_traits::trimtab::DISABLED_VARIABLE;
+use html5ever::LocalName;
 
 pub(crate) use self::modelcontext::Abortable;
 pub(crate) use self::state::DocumentState;
+use crate::dom::types::Element;
 
 /// False under `--no-webmcp`. Documents still report their lifetime, and can be read and operated.
 pub(crate) fn is_enabled() -> bool {
@@ -40,4 +42,9 @@ pub(crate) fn is_enabled() -> bool {
 pub(crate) fn is_valid_name(name: &str) -> bool {
     (1..=128).contains(&name.len())
         && (name.bytes()).all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte))
+}
+
+/// An attribute by a name that the parser may not know.
+fn attribute(element: &Element, name: &str) -> Option<String> {
+    element.get_attribute_string_value(&LocalName::from(name))
 }

@@ -67,5 +67,11 @@ pub(crate) fn blocks_popup() -> bool {
 
 pub(crate) fn popup_blocked(document: &Document, url: Option<&ServoUrl>) {
     let url = url.map_or("about:blank", ServoUrl::as_str).into();
-    report(document, Notice::PopupBlocked { url });
+    // A running call's outcome must say so, however many faults the page has had.
+    let notice = Notice::PopupBlocked { url };
+    let context = document.webmcp().context.get();
+    match context.is_some_and(|context| !context.running().borrow().0.is_empty()) {
+        true => link::send(document, ToBrowser::Notice(notice)),
+        false => report(document, notice),
+    }
 }

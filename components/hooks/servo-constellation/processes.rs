@@ -13,7 +13,7 @@ use embedder_traits::trimtab::{DISABLED_VARIABLE, is_disabled};
 use ipc_channel::IpcError;
 use ipc_channel::ipc::{IpcOneShotServer, IpcSender};
 use parking_lot::Mutex;
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 use servo_base::id::{ScriptEventLoopId, WebViewId};
 use trimtab_protocol::{ALLOW_POPUPS_VARIABLE, UNWATCHED_VARIABLE};
 
@@ -100,6 +100,15 @@ fn start() -> io::Result<Spare> {
         .stdout(Stdio::null())
         .process_group(0)
         .spawn()?;
+    // If it dies before it connects, an empty connection ends the wait.
+    let pid = Pid::from_child(&child);
+    std::thread::Builder::new().spawn(move || {
+        let _ = waitid(
+            WaitId::Pid(pid),
+            WaitIdOptions::EXITED | WaitIdOptions::NOWAIT,
+        );
+        let _ = IpcSender::<()>::connect(token);
+    })?;
     let (_, sender) = server.accept().map_err(io::Error::other)?;
     Ok((child, sender))
 }

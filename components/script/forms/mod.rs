@@ -16,8 +16,6 @@ mod validity;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use html5ever::LocalName;
-
 use self::call::Call;
 pub(crate) use self::call::{cancel, deactivate, form_reset, invoke, submit};
 pub(crate) use self::controls::{is_submit_button, write};
@@ -29,7 +27,7 @@ pub(crate) use self::registry::{
 pub(crate) use self::submission::{
     AgentSubmit, Step, navigation_planned, observe_submission, reached,
 };
-use crate::dom::types::Element;
+use super::attribute;
 
 /// A document's tool forms and the calls that are running on them.
 #[derive(Default, JSTraceable, MallocSizeOf)]
@@ -38,9 +36,4 @@ pub(crate) struct Forms {
     #[no_trace]
     #[ignore_malloc_size_of = "Calls are few and short-lived"]
     calls: RefCell<Vec<Rc<Call>>>,
-}
-
-/// An attribute by a name that the parser may not know.
-fn attribute(element: &Element, name: &str) -> Option<String> {
-    element.get_attribute_string_value(&LocalName::from(name))
 }

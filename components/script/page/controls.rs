@@ -183,7 +183,8 @@ pub(super) fn describe(cx: &JSContext, element: &Element, labels: &mut Labels) -
                 control.name = caption.unwrap_or_else(|| input.Type().to_string());
             }
             "button" | "file" | "image" | "password" | "reset" | "submit" => {}
-            // "Show password" turns the field into plain text.
+            // "Show password" turns the field into plain text, or puts another in its place.
+            _ if input.was_password() => {}
             _ if attribute(&target, "autocomplete").is_some_and(|it| it.contains("password")) => {}
             _ => control.value = Some(input.Value().to_string()),
         }

@@ -15,7 +15,7 @@ use trimtab_protocol::{RequestId, ToBrowser};
 
 pub(super) use self::controls::References;
 use super::modelcontext::ModelContext;
-use super::{forms, link, quiet, values};
+use super::{attribute, forms, link, quiet, values};
 use crate::dom::bindings::codegen::Bindings::NodeBinding::NodeMethods;
 use crate::dom::bindings::inheritance::Castable;
 use crate::dom::bindings::root::DomRoot;
@@ -49,10 +49,6 @@ pub(super) fn ask(cx: &mut JSContext, document: &Document, request: RequestId, q
     };
     let answer = answer.unwrap_or_else(Answer::Unavailable);
     link::send(document, ToBrowser::Answer { request, answer });
-}
-
-fn attribute(element: &Element, name: &str) -> Option<String> {
-    element.get_attribute_string_value(&LocalName::from(name))
 }
 
 fn elements(document: &Document, name: LocalName) -> impl Iterator<Item = DomRoot<Element>> {
