@@ -34,22 +34,11 @@ fn reference(page: &str, name: &str) -> String {
     tag(at).split(' ').next().unwrap().to_owned()
 }
 
-/// A scripted model's step, in which a `ref` is the name of a control that it has read, and
-/// `call_result` is for the first call that had to wait.
+/// A scripted model's step, in which a `ref` is the name of a control that it has read.
 fn step(asked: &Asked, tool: &str, mut arguments: Value) -> Say {
     if let Some(name) = arguments["ref"].as_str() {
         let newest_first: String = asked.results().into_iter().rev().collect();
         arguments["ref"] = reference(&newest_first, name).into();
-    }
-    if tool == "call_result" {
-        let outcomes = asked
-            .results()
-            .into_iter()
-            .flat_map(serde_json::from_str::<Value>);
-        arguments["id"] = outcomes
-            .filter_map(|outcome| outcome.get("id").cloned())
-            .next()
-            .unwrap();
     }
     match tool {
         "say" => Say::text(arguments.as_str().unwrap()),
