@@ -135,7 +135,7 @@ impl Engine {
                 (scratch.path().to_owned(), Some(scratch))
             }
         };
-        let servo = setup::start_servo(options, folder, &browser, waker.clone())?;
+        let servo = setup::start_servo(folder, &browser, waker.clone())?;
         let engine = Rc::new_cyclic(|engine: &Weak<Self>| {
             let delegate = Rc::new(Delegate(engine.clone()));
             servo.set_delegate(delegate.clone());

@@ -31,12 +31,7 @@ pub fn start_content(options: &EngineOptions, watched: bool) {
     servo_constellation::trimtab::start_spare(watched);
 }
 
-pub fn start_servo(
-    options: &EngineOptions,
-    folder: PathBuf,
-    browser: &Browser,
-    waker: Waker,
-) -> anyhow::Result<Servo> {
+pub fn start_servo(folder: PathBuf, browser: &Browser, waker: Waker) -> anyhow::Result<Servo> {
     // It fails only if a provider is installed already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let browser = browser.clone();
@@ -87,14 +82,13 @@ fn receiver(browser: Browser) -> Receiver {
     })
 }
 
-/// The style sheet that outlines a form which an agent has filled, and the script that fills
-/// gaps in Servo.
+/// The style sheet that outlines a form which an agent has filled, and the script for `autofocus`.
 pub fn user_content(servo: &Servo) -> Rc<UserContentManager> {
     let content = UserContentManager::new(servo);
     let source = include_str!("../../../resources/webmcp.css").to_owned();
     let url = Url::parse("about:webmcp.css").expect("a valid URL");
     content.add_stylesheet(Rc::new(UserStyleSheet::new(source, url)));
-    let gaps = include_str!("../../../resources/compat.js");
-    content.add_script(Rc::new(UserScript::new(gaps.into(), None)));
+    let autofocus = include_str!("../../../resources/autofocus.js");
+    content.add_script(Rc::new(UserScript::new(autofocus.into(), None)));
     Rc::new(content)
 }
