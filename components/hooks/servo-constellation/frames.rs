@@ -39,10 +39,13 @@ pub(crate) fn announce(
         retry_of: retried.map(|creator| creator.id),
         inherits_origin: load.js_eval_result.is_some()
             || matches!(load.url.as_str(), "about:blank" | "about:srcdoc"),
-        first: contexts.get(&new.browsing_context_id).is_none_or(|context| {
-            let shown = pipelines.get(&context.pipeline_id);
-            new.parent_info.is_some() && shown.is_some_and(|it| it.load_data.is_initial_about_blank)
-        }),
+        first: contexts
+            .get(&new.browsing_context_id)
+            .is_none_or(|context| {
+                let shown = pipelines.get(&context.pipeline_id);
+                new.parent_info.is_some()
+                    && shown.is_some_and(|it| it.load_data.is_initial_about_blank)
+            }),
         may_download: !(load.creation_sandboxing_flag_set)
             .contains(SandboxingFlagSet::SANDBOXED_DOWNLOADS_BROWSING_CONTEXT_FLAG),
     });

@@ -1,4 +1,5 @@
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::process::CommandExt;
@@ -81,13 +82,13 @@ fn remove_breakpoint<'a>(
     functions: &Functions<'a>,
     bases: &mut HashMap<Pid, u64>,
 ) -> Result<&'a str> {
-    if !bases.contains_key(&thread) {
+    if let Entry::Vacant(entry) = bases.entry(thread) {
         let maps = fs::read_to_string(format!("/proc/{thread}/maps"))?;
         let line = maps.lines().find(|line| line.ends_with("/traced"));
         let base = line
             .and_then(|line| line.split('-').next())
             .context("not the binary")?;
-        bases.insert(thread, u64::from_str_radix(base, 16)?);
+        entry.insert(u64::from_str_radix(base, 16)?);
     }
     let mut registers = ptrace::getregs(thread)?;
     registers.rip -= 1;
