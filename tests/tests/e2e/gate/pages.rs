@@ -218,7 +218,7 @@ fn history_and_tabs() {
         refusal(&mut mcp, "navigate", json!({"url": "data:text/html,x"})).contains("only http")
     );
 
-    mcp.text("tabs", json!({"action": "new", "url": site.url("/")}));
+    mcp.text("tabs", json!({"action": "new", "url": "/"}));
     let tabs = mcp.text("tabs", json!({}));
     assert_eq!(tabs.matches("Tab ").count(), 2, "{tabs}");
     let first = tabs.split([' ', ':']).nth(1).unwrap();
