@@ -1,9 +1,12 @@
 //! The owner's side: running a script tool.
 
+use std::cell::RefCell;
+
+use js::context::JSContext;
 use js::jsval::UndefinedValue;
 use js::realm::CurrentRealm;
 use js::rust::HandleValue;
-use trimtab_protocol::{CallId, Progress, RegistrationId, ToBrowser};
+use trimtab_protocol::{CallId, DocumentId, Progress, RegistrationId, ToBrowser};
 
 use super::modelcontext::ModelContext;
 use super::{events, forms, link, values};
@@ -15,6 +18,14 @@ use crate::dom::bindings::root::Dom;
 use crate::dom::promise::Promise;
 use crate::dom::promisenativehandler::Callback;
 use crate::dom::types::{AbortSignal, Document};
+
+/// How many turns of the task queue a result waits, on a page that never runs out of tasks.
+const MAX_ROUNDS: u8 = 8;
+
+thread_local! {
+    /// The results that are yet to be sent.
+    static HELD: RefCell<Vec<(Option<DocumentId>, CallId, Progress)>> = RefCell::default();
+}
 
 #[derive(JSTraceable, MallocSizeOf)]
 pub(super) struct Running {
@@ -113,16 +124,34 @@ impl Callback for Finished {
             false => values::thrown(cx, value),
         };
         let (document, call) = (self.context.document(), CallId(self.call));
+        HELD.with_borrow_mut(|held| held.push((document.webmcp().id(), call, progress)));
+        release_when_settled(cx, document, MAX_ROUNDS);
+    }
+}
+
+/// Sends the held results after the tasks that the tool has queued, and those that they queue. That
+/// is where a framework renders and a submitted form navigates, which the next call must find done.
+fn release_when_settled(cx: &mut JSContext, document: &Document, rounds: u8) {
+    if rounds == 0 || document.window().main_thread_script_chan().is_empty() {
         forms::flush(cx, document);
-        if !document.webmcp().submitting.take() {
-            return report(document, call, progress);
-        }
-        // A submitted form starts its navigation in a task, which the broker must hear of first.
-        let trusted = Trusted::new(document);
-        (document
-            .global()
-            .task_manager()
-            .dom_manipulation_task_source())
-        .queue(task!(report_tool_result: move || { report(&trusted.root(), call, progress); }));
+        return release_results(document);
+    }
+    let trusted = Trusted::new(document);
+    let global = document.global();
+    let task = task!(release_tool_results: move |cx| {
+        release_when_settled(cx, &trusted.root(), rounds - 1);
+    });
+    global
+        .task_manager()
+        .dom_manipulation_task_source()
+        .queue(task);
+}
+
+/// Sends the document's held results now. One that is leaving does so first.
+pub(super) fn release_results(document: &Document) {
+    let id = document.webmcp().id();
+    let own = HELD.with_borrow_mut(|held| Vec::from_iter(held.extract_if(.., |it| it.0 == id)));
+    for (_, call, progress) in own {
+        report(document, call, progress);
     }
 }

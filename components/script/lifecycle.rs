@@ -11,7 +11,7 @@ use servo_base::id::{BrowsingContextId, PipelineId};
 use servo_url::ImmutableOrigin;
 use trimtab_protocol::{DocumentInfo, TabId, ToBrowser};
 
-use super::{attribute, forms, link};
+use super::{attribute, execution, forms, link};
 use crate::dom::bindings::codegen::Bindings::WindowBinding::WindowMethods;
 use crate::dom::bindings::inheritance::Castable;
 use crate::dom::node::NodeTraits;
@@ -119,6 +119,7 @@ pub(crate) fn parsed(cx: &mut JSContext, document: &Document) {
 pub(crate) fn activity_changed(document: &Document) {
     let active = document.is_fully_active();
     if document.webmcp().frozen.replace(!active) == active {
+        execution::release_results(document);
         link::send(document, ToBrowser::Active(active));
         if !active {
             forget_calls(document);
@@ -128,6 +129,7 @@ pub(crate) fn activity_changed(document: &Document) {
 
 pub(crate) fn gone(document: &Document) {
     if let Some(id) = document.webmcp().id() {
+        execution::release_results(document);
         link::send(document, ToBrowser::Gone);
         link::forget_policy(id);
         document.webmcp().number.set(None);

@@ -37,8 +37,8 @@ impl Engine {
             }
             Command::CloseTab(tab) => self.close(tab),
             Command::Load(tab, url) => self.navigate(tab, |view, _| self.load(&view, url)),
-            Command::Back(tab) => self.navigate(tab, |view, _| drop(view.go_back(1))),
-            Command::Forward(tab) => self.navigate(tab, |view, _| drop(view.go_forward(1))),
+            Command::Back(tab) => self.navigate(tab, |view, _| _ = view.go_back(1)),
+            Command::Forward(tab) => self.navigate(tab, |view, _| _ = view.go_forward(1)),
             // Reloading is the document's job, and a crashed tab has none to do it.
             Command::Reload(tab) => self.navigate(tab, |view, crashed| match view.url() {
                 Some(url) if crashed => self.load(&view, url),

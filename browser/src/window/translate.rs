@@ -128,7 +128,8 @@ pub fn cursor(cursor: Cursor) -> Option<CursorIcon> {
 
 pub fn favicon(image: &Image) -> Option<egui::ColorImage> {
     let (size, data) = ([image.width as usize, image.height as usize], image.data());
-    let (depth, pixel): (usize, fn(&[u8]) -> [u8; 4]) = match image.format {
+    type ToRgba = fn(&[u8]) -> [u8; 4];
+    let (depth, pixel): (usize, ToRgba) = match image.format {
         PixelFormat::K8 => (1, |p| [p[0], p[0], p[0], 255]),
         PixelFormat::KA8 => (2, |p| [p[0], p[0], p[0], p[1]]),
         PixelFormat::RGB8 => (3, |p| [p[0], p[1], p[2], 255]),

@@ -222,7 +222,7 @@ fn option_value(
     };
     let wanted = choice.trim().to_lowercase();
     (enabled().find(|option| option.Label().to_string().trim().to_lowercase() == wanted))
-        .or_else(|| enabled().find(|option| option.Value().to_string() == choice))
+        .or_else(|| enabled().find(|option| &*option.Value().str() == choice))
         .map(|option| option.Value().to_string())
         .ok_or_else(|| format!("the list has no enabled option {choice:?}"))
 }
