@@ -26,7 +26,10 @@ pub fn format(project: &Project) -> Result<()> {
         rustfmt
             .args(["--check", "--edition", "2024"])
             .current_dir(&folder);
-        rustfmt.args(files::read(&folder)?.keys()).run()?;
+        let sources = files::read(&folder)?.into_keys();
+        rustfmt
+            .args(sources.filter(|file| file.extension() == Some("rs".as_ref())))
+            .run()?;
     }
     Ok(())
 }
