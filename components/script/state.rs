@@ -27,8 +27,6 @@ pub(crate) struct DocumentState {
     /// What `Origin-Agent-Cluster` asked for.
     pub(super) origin_keyed: Cell<Option<bool>>,
     pub(super) notices: Cell<u32>,
-    /// Whether a form has planned a navigation since a script tool last finished.
-    pub(crate) submitting: Cell<bool>,
     /// The names that scripts and forms have taken, with their registrations.
     #[no_trace]
     #[ignore_malloc_size_of = "Bounded by MAX_TOOLS"]

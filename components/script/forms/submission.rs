@@ -114,7 +114,6 @@ pub(crate) fn reached(cx: &mut JSContext, form: &HTMLFormElement, step: Step) {
 /// Hook: the submission of `form` will load a document into `target`.
 pub(crate) fn navigation_planned(form: &HTMLFormElement, target: &Window) {
     let document = form.owner_document();
-    document.webmcp().submitting.set(true);
     if let Some(call) = call::at(&document, form, Stage::Submitting) {
         let frame = (target.undiscarded_window_proxy())
             .filter(|proxy| proxy.webview_id() == document.webview_id())
