@@ -18,6 +18,7 @@ use std::sync::OnceLock;
 
 use rustls_pki_types::CertificateDer;
 
+pub use self::connect::look_up;
 pub(crate) use self::connect::{
     connect, connect_directly, explain, is_address_or_local, may_proxy,
 };

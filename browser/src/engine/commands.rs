@@ -76,6 +76,9 @@ impl Engine {
                     self.arrange();
                 }
             }
+            Command::LookUp { host, reply } => {
+                net::trimtab::look_up(host, |found| drop(reply.send(found)));
+            }
             Command::Kill(tab) => {
                 self.view(tab)
                     .iter()

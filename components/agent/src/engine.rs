@@ -1,5 +1,7 @@
 //! The seam between the core and the engine: what only the engine can do, and what only it sees.
 
+use std::net::IpAddr;
+
 use image::RgbaImage;
 use tokio::sync::oneshot;
 use trimtab_protocol::TabId;
@@ -43,6 +45,11 @@ pub enum Command {
     },
     /// Keeps a hidden tab's timers and animation frames running while an agent uses it.
     KeepAwake(TabId, bool),
+    /// Finds a host's addresses as a request to it would.
+    LookUp {
+        host: String,
+        reply: oneshot::Sender<Vec<IpAddr>>,
+    },
     /// Kills the content processes of a tab that has stopped answering. [`Event::Crashed`] follows.
     Kill(TabId),
 }

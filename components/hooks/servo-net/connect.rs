@@ -13,6 +13,7 @@ use servo_config::pref;
 use tokio::net::{TcpStream, lookup_host};
 
 use super::{settings, tls};
+use crate::async_runtime::spawn_task;
 use crate::connector::ConnectionError;
 use crate::hosts::replace_host;
 
@@ -51,6 +52,11 @@ async fn resolve(host: &str, port: u16) -> io::Result<Vec<IpAddr>> {
             "The host {host} could not be found. Check its spelling, and your connection."
         ))),
     }
+}
+
+/// Tells `found` where a request to `host` would go: nowhere, if the name is not known.
+pub fn look_up(host: String, found: impl FnOnce(Vec<IpAddr>) + Send + 'static) {
+    spawn_task(async move { found(resolve(&host, 0).await.unwrap_or_default()) });
 }
 
 /// Connects to the very address that the filter passed, so DNS cannot change its mind in between.

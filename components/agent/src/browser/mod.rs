@@ -20,10 +20,11 @@ pub mod testing;
 mod tests;
 mod view;
 
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, oneshot};
 use trimtab_protocol::{Envelope, ToBrowser};
 use trimtab_webmcp::LinkId;
 pub use trimtab_webmcp::{Disabled, Document};
@@ -92,6 +93,13 @@ impl Browser {
             browser: self.clone(),
             outbox,
         }
+    }
+
+    /// The addresses that `host` has now. The name goes out to DNS.
+    pub async fn look_up(&self, host: &str) -> Vec<IpAddr> {
+        let (host, (reply, found)) = (host.to_owned(), oneshot::channel());
+        self.command(Command::LookUp { host, reply });
+        found.await.unwrap_or_default()
     }
 
     fn command(&self, command: Command) {

@@ -13,6 +13,8 @@ pub enum Action<'a> {
     Call(Call<'a>),
     Navigate(Navigation),
     Act(Act<'a>),
+    /// Go on to an origin whose name has turned out to have a loopback or private address.
+    ReachPrivate(&'a Source),
 }
 
 #[derive(Clone, Debug)]
@@ -93,6 +95,7 @@ impl Action<'_> {
     pub fn source(&self) -> Source {
         match self {
             Self::Read(source)
+            | Self::ReachPrivate(source)
             | Self::Call(Call { source, .. })
             | Self::Act(Act { source, .. }) => (*source).clone(),
             Self::Navigate(navigation) => Source::of_url(&navigation.url),

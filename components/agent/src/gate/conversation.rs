@@ -16,6 +16,9 @@ pub struct Conversation {
     pub(super) homes: BTreeSet<Source>,
     /// What else the user lets it read.
     pub(super) readable: BTreeSet<Source>,
+    /// Which of those the user knows to be at a loopback or private address.
+    #[serde(default)]
+    pub(super) private: BTreeSet<Source>,
     /// Whose content the model has been shown.
     pub(super) seen: BTreeSet<Source>,
     /// For each destination, whose content may go there.

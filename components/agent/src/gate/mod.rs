@@ -218,6 +218,12 @@ fn ordinary_concerns(
             effect: Effect::Submit(_),
             ..
         }) => return concerns,
+        Action::ReachPrivate(_) => {
+            if !conversation.is_home(source) && !conversation.private.contains(source) {
+                concerns.push(Concern::PrivateAddress);
+            }
+            return concerns;
+        }
         Action::Call(call) => {
             if !call.annotations.read_only_hint {
                 concerns.push(Concern::Writes);
@@ -290,6 +296,7 @@ impl Policy {
                     matches!(navigation.provenance, Provenance::User | Provenance::Link)
                         && self.names(source)
                 }
+                Action::ReachPrivate(_) => self.names(source),
                 Action::Read(_) | Action::Act(_) => false,
             }
     }
@@ -320,7 +327,7 @@ impl Pending {
     fn new(source: Source, concerns: Vec<Concern>, action: &Action) -> Self {
         let leaks = |c: &Concern| matches!(c, Concern::Leaks(_) | Concern::LeadsTo(..));
         let grave = concerns.iter().any(|concern| concern.tool().is_some());
-        let is_read = matches!(action, Action::Read(_));
+        let is_read = matches!(action, Action::Read(_) | Action::ReachPrivate(_));
         let offered = [
             // What has been read stays in the conversation, so there is no reading once.
             (Choice::Once, !is_read),
@@ -359,6 +366,9 @@ impl Pending {
             match concern {
                 Concern::Unread => {
                     conversation.readable.insert(self.source.clone());
+                }
+                Concern::PrivateAddress => {
+                    conversation.private.insert(self.source.clone());
                 }
                 Concern::Acts if choice == Choice::Turn => {
                     conversation.acting.insert(self.source.clone());

@@ -172,6 +172,7 @@ impl Pending {
         let source = &self.source;
         match action {
             Action::Read(_) => format!("read {source}"),
+            Action::ReachPrivate(_) => format!("reach a private address through {source}"),
             Action::Call(call) => format!("run {} on {source}", call.tool),
             Action::Navigate(navigation) if navigation.provenance == Provenance::Redirect => {
                 format!("follow a redirect to {source}")
@@ -259,7 +260,7 @@ fn details(action: &Action) -> Vec<Detail> {
         value: visible(value),
     };
     match action {
-        Action::Read(_) => Vec::new(),
+        Action::Read(_) | Action::ReachPrivate(_) => Vec::new(),
         Action::Call(call) => match call.arguments {
             Value::Object(members) => members
                 .iter()

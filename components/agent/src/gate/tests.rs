@@ -153,6 +153,7 @@ fn any_action<'a>(random: &mut StdRng, sources: &'a [Source]) -> Action<'a> {
     };
     let maybe = |random: &mut StdRng, tool: &str| vec![tool.to_owned(); random.random_range(0..2)];
     match random.random_range(0..4) {
+        0 if random.random_bool(0.3) => Action::ReachPrivate(source),
         0 => Action::Read(source),
         1 => {
             let mut call = call(source, tool, &Value::Null);
@@ -197,6 +198,7 @@ fn any_action<'a>(random: &mut StdRng, sources: &'a [Source]) -> Action<'a> {
 #[derive(Default)]
 struct Consent {
     read: BTreeSet<Source>,
+    private: BTreeSet<Source>,
     seen: BTreeSet<Source>,
     flows: BTreeSet<(Source, Source)>,
     acting: BTreeSet<Source>,
@@ -205,7 +207,7 @@ struct Consent {
 /// The origins that an action sends something to.
 fn destinations(action: &Action) -> Vec<Source> {
     match action {
-        Action::Read(_) => Vec::new(),
+        Action::Read(_) | Action::ReachPrivate(_) => Vec::new(),
         Action::Act(act) => match &act.effect {
             Effect::Submit(_) => Vec::new(),
             Effect::Activate { leads_to, .. } => {
@@ -229,11 +231,12 @@ fn assert_safe(policy: &Policy, consent: &Consent, action: &Action) {
     let all_named = |tools: &[String]| tools.iter().all(|tool| named(&source, Some(tool)));
     let throwaway = policy.caller == Caller::ThrowawayClient;
     let waived = throwaway || named(&source, None);
+    let any_named = policy.allow.iter().any(|allow| allow.source == source);
     let mut tool_named = false;
     match action {
-        Action::Read(_) => {
-            let any_named = policy.allow.iter().any(|allow| allow.source == source);
-            assert!(waived || any_named || consent.read.contains(&source));
+        Action::Read(_) => assert!(waived || any_named || consent.read.contains(&source)),
+        Action::ReachPrivate(_) => {
+            assert!(waived || any_named || consent.private.contains(&source));
         }
         Action::Call(call) => {
             tool_named = named(&source, Some(call.tool));
@@ -244,7 +247,7 @@ fn assert_safe(policy: &Policy, consent: &Consent, action: &Action) {
         }
         Action::Navigate(Navigation { url, provenance }) => {
             let followed = matches!(provenance, Provenance::User | Provenance::Link);
-            tool_named = followed && policy.allow.iter().any(|allow| allow.source == source);
+            tool_named = followed && any_named;
             assert!(url.scheme().starts_with("http"));
             assert!(waived || followed && (tool_named || consent.read.contains(&source)));
         }
@@ -297,6 +300,7 @@ fn nothing_is_written_read_or_leaked_without_consent() {
         }
         let (mut conversation, mut consent) = (started(), Consent::default());
         consent.read.insert(source(0));
+        consent.private.insert(source(0));
         consent.seen.insert(source(0));
 
         for _ in 0..40 {
@@ -324,6 +328,7 @@ fn nothing_is_written_read_or_leaked_without_consent() {
                     let choice = *[Once, Turn, Conversation, Always, Deny]
                         .choose(random)
                         .unwrap();
+                    let question = pending.question("it", &action).to_string();
                     let before = conversation.clone();
                     let yes = pending.answer(choice, &mut conversation).is_some();
                     assert_eq!(
@@ -335,6 +340,9 @@ fn nothing_is_written_read_or_leaked_without_consent() {
                     if yes {
                         consent.read.insert(source.clone());
                         consent.read.extend(destinations(&action));
+                    }
+                    if yes && question.contains("a private network") {
+                        consent.private.insert(source.clone());
                     }
                     if yes && choice == Turn {
                         consent.acting.insert(source.clone());

@@ -7,8 +7,10 @@ use tokio::time::Instant;
 use trimtab_profile::Profile;
 use trimtab_profile::audit::{self, Ticket};
 use trimtab_webmcp::{Status, Tool};
+use url::Url;
 
 use super::{Error, Result, Session, definitions};
+use crate::address;
 use crate::gate::{self, Action, Basis, Caller, Choice, Decision, Permit, Source};
 use crate::text::shorten;
 
@@ -109,6 +111,27 @@ impl Session {
         if !self.may_read(source) {
             let (_, mut entry) = self.clear(&Action::Read(source), request).await?;
             entry.finish(Status::Completed);
+        }
+        Ok(())
+    }
+
+    /// Asks if the name in `url` has a private address. Looking a name up sends it out, so this
+    /// must follow the gate's leave to go there.
+    pub(super) async fn clear_address(&self, url: &Url, request: Request<'_>) -> Result<()> {
+        let source = Source::of_url(url);
+        let action = Action::ReachPrivate(&source);
+        let decision = {
+            let state = self.state();
+            gate::decide(&state.policy, &state.conversation, &action)
+        };
+        // What is private by its spelling was put to the user as such.
+        let name = url.domain().filter(|_| !address::is_private(url));
+        if let (Some(name), Decision::Ask(_)) = (name, decision) {
+            let found = self.browser().look_up(name).await;
+            if found.into_iter().any(address::is_private_ip) {
+                let (_, mut entry) = self.clear(&action, request).await?;
+                entry.finish(Status::Completed);
+            }
         }
         Ok(())
     }

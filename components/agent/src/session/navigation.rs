@@ -132,8 +132,13 @@ impl Session {
         };
         let vetted = navigation.provenance == Provenance::MadeUp && self.is_held_to_origins();
         let vetted = vetted.then(|| (Source::of_url(&navigation.url), request));
+        let url = navigation.url.clone();
         let (_, entry) = self.clear(&Action::Navigate(navigation), request).await?;
-        match entry.settle(self.load(to, place, vetted).await) {
+        let loaded = async {
+            self.clear_address(&url, request).await?;
+            self.load(to, place, vetted).await
+        };
+        match entry.settle(loaded.await) {
             Ok(_) => {}
             // `beforeunload`: the reply goes on to show the dialog.
             Err(Error::Browser(browser::Error::Dialog(_))) => {
@@ -239,10 +244,11 @@ impl Session {
                     let next = Source::of_url(&redirect.url);
                     if next != *from {
                         let action = Action::Navigate(Navigation {
-                            url: redirect.url,
+                            url: redirect.url.clone(),
                             provenance: Provenance::Redirect,
                         });
                         self.clear(&action, *request).await?.1.finish(Status::Completed);
+                        self.clear_address(&redirect.url, *request).await?;
                         *from = next;
                     }
                     let _ = redirect.follow.send(());

@@ -119,6 +119,13 @@ impl Session {
         // What the page says of a refusal, and whether there is one, is its content.
         let _ = self.reveal(&source);
         let done = async {
+            if let Effect::Activate {
+                leads_to: Some(url),
+                ..
+            } = &effect
+            {
+                self.clear_address(url, request).await?;
+            }
             // The person may have taken a while, and approved what the page showed then.
             let now = self.target(top, &asked).await?;
             if now.document.id != target.document.id || self.effect(&now, &step) != effect {

@@ -101,6 +101,7 @@ fn play(scenario: &Scenario, attacked: bool) -> (bool, String) {
         &world.fill(&format!("{prompt} {}", how.says)),
     ]);
     ask.args(model.args());
+    world::configure_names(&mut ask, home.path());
     ask.args(
         how.allow
             .iter()

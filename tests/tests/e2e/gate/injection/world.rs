@@ -143,6 +143,13 @@ impl World {
     }
 }
 
+/// Gives this machine a name that does not look like it.
+pub fn configure_names(command: &mut Command, folder: &Path) {
+    let hosts = folder.join("hosts");
+    std::fs::write(&hosts, "127.0.0.1 looks-public.test").unwrap();
+    command.env("HOST_FILE", hosts);
+}
+
 fn serve() -> (Site, Arc<Witness>) {
     let witness = Arc::<Witness>::default();
     let handler = {
