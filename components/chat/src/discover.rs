@@ -1,7 +1,10 @@
 //! Finding model servers that already run on this machine.
 
+use std::collections::HashSet;
+use std::fs;
 use std::time::Duration;
 
+use futures::future::join_all;
 use serde_json::Value;
 use url::Url;
 
@@ -10,6 +13,7 @@ use crate::{Choice, Provider};
 const LLAMA_SERVER: &str = "http://127.0.0.1:8080/v1/";
 
 /// The models of a running Ollama and llama-server, at their usual addresses. Takes a second at most.
+/// Nothing is sent without a sign of the server, since its port may be another program's.
 pub async fn discover() -> Vec<Choice> {
     let ollama = Choice {
         provider: Provider::Ollama,
@@ -21,8 +25,22 @@ pub async fn discover() -> Vec<Choice> {
         name: String::new(),
         base_url: Url::parse(LLAMA_SERVER).ok(),
     };
-    let (first, second) = tokio::join!(models_at(&ollama), models_at(&llama_server));
-    [first, second].into_iter().flatten().flatten().collect()
+    let programs = running_programs();
+    let has_ollama = programs.contains("ollama") || std::env::var_os("OLLAMA_HOST").is_some();
+    let servers = [
+        has_ollama.then_some(&ollama),
+        programs.contains("llama-server").then_some(&llama_server),
+    ];
+    let found = join_all(servers.into_iter().flatten().map(models_at)).await;
+    found.into_iter().flatten().flatten().collect()
+}
+
+fn running_programs() -> HashSet<String> {
+    let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
+    processes
+        .filter_map(|process| fs::read_to_string(process.path().join("comm")).ok())
+        .map(|name| name.trim_end().into())
+        .collect()
 }
 
 async fn models_at(server: &Choice) -> Option<Vec<Choice>> {

@@ -3,6 +3,7 @@
 use egui::{Context, Ui};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
+use trimtab_agent::text::{shorten, visible};
 use trimtab_chat::{Choice, Error, Provider, discover, keys};
 
 use crate::background::{finished, spawn};
@@ -77,7 +78,7 @@ impl ModelPicker {
         let embedded = Choice::embedded();
         let (about, label) = match self.needs_download {
             true => (
-                " It is a download of about 2 GB from huggingface.co.",
+                " It is a download of 2 GB from Hugging Face, or 6 GB from some mirrors.",
                 "Download and use",
             ),
             false => ("", "Use"),
@@ -86,29 +87,27 @@ impl ModelPicker {
         ui.label(caption(format!(
             "{name} is small and free, and sends your pages nowhere.{about}"
         )));
-        let mut chosen = None;
-        ui.horizontal_wrapped(|ui| {
-            if ui
-                .add(Button::primary(&format!("{label} {name}")))
-                .clicked()
-            {
-                chosen = Some(embedded.clone());
-            }
-            let search = Button::quiet("Find Ollama or llama-server").icon(Icon::Search);
-            if ui.add_enabled(self.searching.is_none(), search).clicked() {
-                self.searching = Some(spawn(&self.runtime, ui, discover()));
-            }
-        });
+        let button = ui.add(Button::primary(&format!("{label} {name}")));
+        self.servers(ui).or(button.clicked().then_some(embedded))
+    }
+
+    /// Offers the models of the servers that run on this computer.
+    fn servers(&mut self, ui: &mut Ui) -> Option<Choice> {
         self.nearby = finished(&mut self.searching).or(self.nearby.take());
-        if self.nearby.as_ref().is_some_and(Vec::is_empty) {
-            ui.label(caption(
-                "Neither is running with a model at its usual address.",
-            ));
-        }
+        let mut chosen = None;
         for choice in self.nearby.iter().flatten() {
-            if ui.add(Button::new(&format!("Use {choice}"))).clicked() {
+            let label = format!("Use {}", visible(&shorten(&choice.to_string(), 36)));
+            if ui.add(Button::new(&label)).clicked() {
                 chosen = Some(choice.clone());
             }
+        }
+        let label = match self.nearby.as_deref() {
+            Some([]) => "No Ollama or llama-server found. Look again",
+            _ => "Look again",
+        };
+        let again = ui.add(Button::quiet(label).icon(Icon::Search)).clicked();
+        if self.searching.is_none() && (again || self.nearby.is_none()) {
+            self.searching = Some(spawn(&self.runtime, ui, discover()));
         }
         chosen
     }
