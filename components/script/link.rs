@@ -20,7 +20,7 @@ use trimtab_protocol::{
     CallId, DocumentId, Envelope, FrameId, Input, Origin, ToBrowser, ToDocument,
 };
 
-use super::{execution, forms, page, registration, requests};
+use super::{execution, forms, garbage, page, registration, requests};
 use crate::dom::bindings::refcounted::Trusted;
 use crate::dom::bindings::reflector::DomGlobal;
 use crate::dom::types::Document;
@@ -181,10 +181,13 @@ fn deliver(cx: &mut JSContext, document: &Document, message: ToDocument) {
             call,
             registration,
             input,
-        } => match input {
-            Input::Json(input) => execution::invoke(cx, document, call, registration, &input),
-            Input::Fill(fill) => forms::invoke(cx, document, call, registration, fill),
-        },
+        } => {
+            garbage::count_call();
+            match input {
+                Input::Json(input) => execution::invoke(cx, document, call, registration, &input),
+                Input::Fill(fill) => forms::invoke(cx, document, call, registration, fill),
+            }
+        }
         ToDocument::Cancel(call) => {
             execution::cancel(cx, document, call);
             forms::cancel(cx, document, call);

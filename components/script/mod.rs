@@ -8,6 +8,8 @@ pub(crate) mod dragevent;
 pub(crate) mod events;
 mod execution;
 pub(crate) mod forms;
+mod garbage;
+pub(crate) mod lazy_frames;
 pub(crate) mod lifecycle;
 pub(crate) mod link;
 pub(crate) mod modelcontext;

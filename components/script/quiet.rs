@@ -8,7 +8,7 @@ use js::context::JSContext;
 use trimtab_protocol::page::Answer;
 use trimtab_protocol::{DocumentId, RequestId, ToBrowser};
 
-use super::{forms, link};
+use super::{forms, garbage, lazy_frames, link};
 use crate::dom::bindings::codegen::Bindings::DocumentBinding::{
     DocumentMethods, DocumentReadyState,
 };
@@ -45,6 +45,7 @@ pub(crate) fn idle(cx: &mut JSContext) {
                 return true;
             }
             forms::flush(cx, &document);
+            lazy_frames::load_near(cx, &document);
         }
         link::send_as(
             id,
@@ -56,6 +57,7 @@ pub(crate) fn idle(cx: &mut JSContext) {
         false
     });
     WAITING.set(waiting);
+    garbage::collect_if_due(cx);
 }
 
 fn is_quiet(document: &Document) -> bool {

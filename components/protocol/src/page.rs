@@ -5,6 +5,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::FrameId;
 
+/// The input types whose value a person picks rather than types. Each is also such a control's role.
+pub const PICKED: [&str; 7] = [
+    "color",
+    "date",
+    "datetime-local",
+    "month",
+    "range",
+    "time",
+    "week",
+];
+
 /// An element, numbered by its document. It keeps its number, and no other element gets it.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
 pub struct Reference(pub u32);

@@ -8,7 +8,7 @@ use layout_api::HitTestFlags;
 use style_traits::CSSPixel;
 use trimtab_protocol::FrameId;
 use trimtab_protocol::form::Setting;
-use trimtab_protocol::page::{Answer, Point};
+use trimtab_protocol::page::{Answer, PICKED, Point};
 use webrender_api::units::LayoutPoint;
 
 use super::{Answered, controls};
@@ -32,16 +32,6 @@ use crate::dom::window::scrolling_box::{ScrollAxisState, ScrollRequirement};
 
 /// Where in a box to try a click, as fractions of its width and height.
 const SPOTS: [(f32, f32); 5] = [(0.5, 0.5), (0.15, 0.5), (0.85, 0.5), (0.1, 0.1), (0.9, 0.9)];
-/// The input types whose value a person picks rather than types.
-const PICKED: &[&str] = &[
-    "color",
-    "date",
-    "datetime-local",
-    "month",
-    "range",
-    "time",
-    "week",
-];
 
 fn reveal(
     cx: &mut JSContext,

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use futures::future::join_all;
 use trimtab_protocol::TabId;
-use trimtab_protocol::page::{Answer, Control, Query};
+use trimtab_protocol::page::{Answer, Control, PICKED, Query};
 use trimtab_webmcp::{Document, Kind, Tool};
 use url::Url;
 
@@ -22,16 +22,6 @@ use crate::browser::Destination;
 use crate::gate::{Act, Action, Effect};
 use crate::text::shorten;
 
-/// The roles whose value is picked, not typed.
-const PICKED: [&str; 7] = [
-    "color",
-    "date",
-    "datetime-local",
-    "month",
-    "range",
-    "time",
-    "week",
-];
 /// The roles that take typed text. In any other, a key may be a command.
 const TYPED: [&str; 10] = [
     "combobox",

@@ -1,0 +1,4 @@
+// https://html.spec.whatwg.org/multipage/#dom-a-download
+partial interface HTMLAnchorElement {
+  [CEReactions] attribute DOMString download;
+};
