@@ -70,3 +70,8 @@ fn the_permissions_policy() {
 fn the_back_forward_cache() {
     passes("history.html");
 }
+
+#[test]
+fn lazy_frames() {
+    passes("lazy.html");
+}

@@ -28,7 +28,7 @@ fn exporter() -> Web {
     let script = r#"
       const link = (href, name) => {
         const link = Object.assign(document.createElement("a"), { href });
-        link.setAttribute("download", name);
+        link.download = name;
         link.click();
       };
       add("iframe", { src: "/sandboxed", sandbox: "" });
