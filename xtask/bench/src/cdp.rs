@@ -137,6 +137,11 @@ impl Client for Cdp {
         let call = json!({"frameId": self.frame, "toolName": tool, "input": arguments});
         let id = self.request("WebMCP.invokeTool", call)?["invocationId"].take();
         let response = self.event("WebMCP.toolResponded", |it| it["invocationId"] == id)?;
+        // Chromium drops a call to a form that the page's script is still setting up.
+        if response["status"] == "Canceled" {
+            return self.call(tool, arguments);
+        }
+        ensure!(response["status"] == "Completed", "{tool}: {response}");
         Ok(response["output"].to_string())
     }
 }

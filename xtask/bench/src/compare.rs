@@ -22,7 +22,20 @@ const TIME_FOR_REPEATS: Duration = Duration::from_secs(2);
 
 pub type Row = (Peer, [Samples; 4]);
 
-pub fn run(programs: &Programs, chosen: &[Peer], task: &Task, runs: u16) -> Result<Vec<Row>> {
+/// Whether to go on, after the first result, to more calls and visits.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Repeats {
+    Yes,
+    No,
+}
+
+pub fn run(
+    programs: &Programs,
+    chosen: &[Peer],
+    task: &Task,
+    runs: u16,
+    repeats: Repeats,
+) -> Result<Vec<Row>> {
     let peers = if chosen.is_empty() {
         Peer::value_variants()
     } else {
@@ -38,10 +51,10 @@ pub fn run(programs: &Programs, chosen: &[Peer], task: &Task, runs: u16) -> Resu
             } else {
                 samples
             };
-            measure(*peer, programs, task, samples).with_context(|| peer.name())?;
+            measure(*peer, programs, task, repeats, samples).with_context(|| peer.name())?;
         }
     }
-    print(&rows);
+    print(&rows, if repeats == Repeats::Yes { 4 } else { 2 });
     Ok(rows)
 }
 
@@ -50,7 +63,13 @@ pub fn open_and_call(client: &mut dyn Client, task: &Task, visit: usize) -> Resu
     task.call(visit, 0, |tool, arguments| client.call(tool, arguments))
 }
 
-fn measure(peer: Peer, programs: &Programs, task: &Task, samples: &mut [Samples; 4]) -> Result<()> {
+fn measure(
+    peer: Peer,
+    programs: &Programs,
+    task: &Task,
+    repeats: Repeats,
+    samples: &mut [Samples; 4],
+) -> Result<()> {
     let [launch, memory, call, open] = samples;
     let mut client = launch.time(|| {
         let mut client = peer.launch(programs)?;
@@ -58,6 +77,9 @@ fn measure(peer: Peer, programs: &Programs, task: &Task, samples: &mut [Samples;
     })?;
     std::thread::sleep(SETTLING);
     memory.add(client.family().megabytes());
+    if repeats == Repeats::No {
+        return Ok(());
+    }
     repeat(500, call, |number| {
         task.call(0, number, |tool, arguments| client.call(tool, arguments))
     })?;
@@ -74,10 +96,11 @@ fn repeat(
     numbers.try_for_each(|number| samples.time(|| step(number)))
 }
 
-fn print(rows: &[Row]) {
-    println!("| | {} |\n|---|---|---|---|---|", MEASURES.join(" | "));
+fn print(rows: &[Row], columns: usize) {
+    println!("| | {} |", MEASURES[..columns].join(" | "));
+    println!("|---|{}", "---|".repeat(columns));
     for (peer, samples) in rows {
-        let cells = samples
+        let cells = samples[..columns]
             .iter()
             .zip(&rows[0].1)
             .map(|(theirs, ours)| match peer {

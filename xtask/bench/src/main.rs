@@ -4,7 +4,9 @@
 mod cdp;
 mod chart;
 mod compare;
+mod floor;
 mod growth;
+mod http;
 mod mcp;
 mod peer;
 mod processes;
@@ -18,12 +20,15 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 
+use crate::compare::Repeats;
 use crate::peer::{Peer, Programs};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
     /// Launch, memory, one call, and open and call, beside the peers
     Peers,
+    /// Launch and memory alone, for a site whose call cannot be repeated
+    Launch,
     /// Each feature, on small and large inputs
     Wide,
     /// Memory over 1,000 navigations and 100,000 calls
@@ -47,6 +52,9 @@ struct Options {
     /// Use a site of your own: its folder, a tool, that tool's arguments, and text of its answer
     #[arg(long, num_args = 4, value_names = ["DIR", "TOOL", "JSON", "ANSWER"])]
     site: Vec<String>,
+    /// Add this to the query of that site's URL
+    #[arg(long, requires = "site")]
+    query: Option<String>,
     /// Draw the comparison with the peers as an SVG file
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
@@ -57,15 +65,26 @@ struct Options {
 fn main() -> Result<()> {
     let options = Options::parse();
     processes::adopt_orphans()?;
-    let task = site::Task::serve(&options.site)?;
+    let task = site::Task::serve(&options.site, options.query.as_deref())?;
+    let compare = |repeats| {
+        compare::run(
+            &options.programs,
+            &options.peers,
+            &task,
+            options.runs,
+            repeats,
+        )
+    };
     for part in &options.parts {
         match part {
             Part::Peers => {
-                let rows = compare::run(&options.programs, &options.peers, &task, options.runs)?;
+                let rows = compare(Repeats::Yes)?;
+                floor::run(options.runs)?;
                 if let Some(file) = &options.chart {
                     std::fs::write(file, chart::draw(&rows))?;
                 }
             }
+            Part::Launch => drop(compare(Repeats::No)?),
             Part::Wide => wide::run(&options.programs, options.runs)?,
             Part::Growth => growth::run(&options.programs, &task)?,
             Part::Window => window::run(&options.programs, options.runs)?,

@@ -19,6 +19,12 @@ pub struct Mcp {
     last_id: u64,
 }
 
+/// The parameters of `initialize`.
+pub fn hello() -> Value {
+    let about = json!({"name": "bench", "version": "1"});
+    json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": about})
+}
+
 impl Mcp {
     pub fn trimtab(programs: &Programs) -> Result<Self> {
         let mut command = Command::new(&programs.trimtab);
@@ -42,10 +48,7 @@ impl Mcp {
             stream: BufReader::new(ours),
             last_id: 0,
         };
-        let about = json!({"name": "bench", "version": "1"});
-        let hello =
-            json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": about});
-        client.request("initialize", hello)?;
+        client.request("initialize", hello())?;
         client.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}))?;
         Ok(client)
     }

@@ -38,6 +38,7 @@ pub fn serve(page: impl Fn(&str) -> Option<Vec<u8>> + Send + 'static) -> Result<
 
 /// A page, and a call on it whose answer is known.
 pub struct Task {
+    /// Ready for one more parameter.
     url: String,
     pub tool: String,
     /// Fixed arguments and text of the answer, for a site that is not ours.
@@ -45,11 +46,11 @@ pub struct Task {
 }
 
 impl Task {
-    pub fn serve(site: &[String]) -> Result<Self> {
+    pub fn serve(site: &[String], query: Option<&str>) -> Result<Self> {
         let [folder, tool, arguments, answer] = site else {
             let url = serve(|path| path.is_empty().then(|| include_bytes!("grid.html").into()))?;
             return Ok(Self {
-                url,
+                url: url + "?",
                 tool: "add".into(),
                 given: None,
             });
@@ -59,8 +60,9 @@ impl Task {
         let file = move |path: &str| {
             fs::read(folder.join(if path.is_empty() { "index.html" } else { path }))
         };
+        let url = serve(move |path| file(path).ok())?;
         Ok(Self {
-            url: serve(move |path| file(path).ok())?,
+            url: query.map_or(format!("{url}?"), |query| format!("{url}?{query}&")),
             tool: tool.clone(),
             given: Some((arguments, answer.clone())),
         })
@@ -68,7 +70,7 @@ impl Task {
 
     /// Another URL for each visit, so that none is taken for a reload.
     pub fn url(&self, visit: usize) -> String {
-        format!("{}?visit={visit}", self.url)
+        format!("{}visit={visit}", self.url)
     }
 
     /// Makes a call through `call` and checks its answer, which on our page depends on both numbers.

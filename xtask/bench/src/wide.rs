@@ -5,6 +5,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
+use crate::http::Http;
 use crate::mcp::Mcp;
 use crate::peer::{Client, Programs};
 use crate::site;
@@ -42,6 +43,20 @@ fn page(kind: &str, size: usize) -> Option<(String, String)> {
         "paragraphs" => each(&|n| {
             format!("<p>Some words about <a href=#{n}>item{n}</a>, and <button>more</button>")
         }),
+        // Forms that are no tools, with every change that would matter if they were.
+        "forms" => {
+            each(&|n| {
+                format!(
+                    "<form><label>item{n} <input name=a></label><select name=b><option>x</select></form>"
+                )
+            }) + "<script>for (let n = 0; n < 10; n++) for (const form of [...document.forms]) {
+                    const [input, select] = form.querySelectorAll('input, select');
+                    Object.assign(input, {name: n, value: n, required: n % 2});
+                    input.previousSibling.data += '.';
+                    select.append(new Option(n));
+                    select.firstChild.remove();
+                }</script>"
+        }
         "kilobytes" => format!(
             "<script>{}</script>",
             tool(
@@ -67,6 +82,9 @@ const COMMANDS: &[(&[&str], &str, usize)] = &[
     (&["read"], "paragraphs", 2_000),
     (&["screenshot", "page.png"], "paragraphs", 2_000),
     (&["check"], "tools", 1_000),
+    (&["eval", "--smoke", "cases.json"], "tools", 1_000),
+    (&["read"], "forms", 1_000),
+    (&["read", "--no-webmcp"], "forms", 1_000),
 ];
 
 pub fn run(programs: &Programs, runs: u16) -> Result<()> {
@@ -94,9 +112,15 @@ pub fn run(programs: &Programs, runs: u16) -> Result<()> {
     };
 
     let folder = tempfile::tempdir()?;
+    let call = json!({"functionName": "item7", "result": 7});
+    let case = json!({"messages": [{"role": "user", "type": "message", "content": "Seven"}], "expectedCall": [call]});
+    std::fs::write(
+        folder.path().join("cases.json"),
+        json!(vec![case; 10]).to_string(),
+    )?;
     for &(words, kind, most) in COMMANDS {
         row(
-            &format!("`trimtab {}`", words[0]),
+            &format!("`trimtab {}`", words.join(" ")),
             kind,
             most,
             &|url, size, samples| {
@@ -109,7 +133,7 @@ pub fn run(programs: &Programs, runs: u16) -> Result<()> {
                 let output = samples.time(|| Ok(command.output()?))?;
                 let last = page(kind, size).context("no such page")?.1;
                 let whole = match words[0] {
-                    "screenshot" => output.status.success(),
+                    "screenshot" | "eval" => output.status.success(),
                     // Its tools all have one description, which is a finding for each.
                     "check" => output.status.code().is_some_and(|code| code < 2),
                     _ => {
@@ -146,6 +170,30 @@ pub fn run(programs: &Programs, runs: u16) -> Result<()> {
         let open = json!({"action": "new", "url": format!("{site}tools/10")});
         samples.time(|| (0..tabs).try_for_each(|_| client.tool("tabs", open.clone()).map(drop)))
     })?;
+    let open = |url: &str| json!({ "url": url });
+    row(
+        "HTTP, launch to `navigate`",
+        "tools",
+        1_000,
+        &|url, _, samples| {
+            samples.time(|| Http::start(programs)?.tool("navigate", open(url), "item1"))
+        },
+    )?;
+    row(
+        "HTTP `call_tool`",
+        "tools",
+        10_000,
+        &|url, size, samples| {
+            let mut client = Http::start(programs)?;
+            client.tool("navigate", open(url), "item1")?;
+            let (call, answer) = (
+                json!({"name": format!("item{size}")}),
+                format!(r#""result":{size}"#),
+            );
+            (0..20)
+                .try_for_each(|_| samples.time(|| client.tool("call_tool", call.clone(), &answer)))
+        },
+    )?;
     println!();
     Ok(())
 }
