@@ -1,6 +1,8 @@
 //! What Trimtab adds to the constellation.
 
 pub(crate) mod frames;
+pub(crate) mod history;
 pub(crate) mod processes;
 
+pub use self::history::exits;
 pub use self::processes::{forget_tab, kill_tab, start_spare};

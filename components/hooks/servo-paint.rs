@@ -1,9 +1,13 @@
 //! Drawing on demand. With nobody watching, pages still lay out and get their animation frames, but
 //! no glyph is rasterised and no pixel painted until a screenshot or a click needs them.
 
+mod scrollers;
+
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use gleam::gl::{Gl, RENDERER};
+
+pub use self::scrollers::{Scroller, ScrollerId};
 
 static DRAWING: AtomicBool = AtomicBool::new(true);
 static SKIPPED: AtomicBool = AtomicBool::new(false);

@@ -193,6 +193,10 @@ impl WebViewDelegate for Delegate {
         });
     }
 
+    fn notify_accessibility_tree_update(&self, _: WebView, update: servo::accesskit::TreeUpdate) {
+        self.tell(News::Accessibility(update));
+    }
+
     fn show_console_message(&self, view: WebView, level: ConsoleLogLevel, text: String) {
         let level = match level {
             ConsoleLogLevel::Error => ConsoleLevel::Error,

@@ -11,9 +11,17 @@ pub enum OpenDialog {
     Unload(AllowOrDenyRequest),
 }
 
+/// A dialog as a person sees it.
+pub struct PageDialog {
+    pub dialog: Dialog,
+    /// What a `prompt` holds.
+    pub text: String,
+    /// The origin of the frame that it comes from, if not from the page itself.
+    pub frame: Option<url::Origin>,
+}
+
 impl OpenDialog {
-    /// With a `prompt`'s text.
-    fn describe(&self) -> (Dialog, String) {
+    fn describe(&self) -> PageDialog {
         let (kind, message, text) = match self {
             Self::Script(_, SimpleDialog::Alert(it)) => (DialogKind::Alert, it.message(), ""),
             Self::Script(_, SimpleDialog::Confirm(it)) => (DialogKind::Confirm, it.message(), ""),
@@ -22,13 +30,18 @@ impl OpenDialog {
             }
             Self::Unload(_) => (DialogKind::BeforeUnload, "", ""),
         };
-        (
-            Dialog {
+        let frame = match self {
+            Self::Script(id, _) => net::trimtab::inner_origin(id.pipeline_id),
+            Self::Unload(_) => None,
+        };
+        PageDialog {
+            dialog: Dialog {
                 kind,
                 message: message.into(),
             },
-            text.into(),
-        )
+            text: text.into(),
+            frame: frame.map(|origin| origin.into_url_origin()),
+        }
     }
 
     fn answer(self, accept: bool, text: Option<String>) {
@@ -86,7 +99,7 @@ impl Engine {
         let dialog = self
             .with_tab(tab, |tab| tab.dialogs.first().map(OpenDialog::describe))
             .flatten();
-        if let Some((dialog, _)) = &dialog {
+        if let Some(PageDialog { dialog, .. }) = &dialog {
             self.browser
                 .notify(Event::DialogOpened(tab, dialog.clone()));
         }

@@ -12,6 +12,7 @@ mod news;
 mod pages;
 mod scratch;
 mod setup;
+pub mod software;
 mod stage;
 
 use std::cell::{Cell, OnceCell, RefCell};
@@ -40,6 +41,7 @@ use url::Url;
 
 use self::delegate::Delegate;
 use self::dialogs::OpenDialog;
+pub use self::dialogs::PageDialog;
 pub use self::news::News;
 use self::scratch::Scratch;
 use self::stage::Stage;

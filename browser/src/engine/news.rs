@@ -4,9 +4,10 @@ use servo::{
     AuthenticationRequest, Cursor, EmbedderControl, EmbedderControlId, InputEventId,
     InputEventResult, LoadStatus, PermissionRequest, StringRequest,
 };
-use trimtab_agent::engine::Dialog;
 use trimtab_protocol::TabId;
 use url::Url;
+
+use super::PageDialog;
 
 pub enum News {
     /// An agent opened a tab at `url`, or the page in `opener` did.
@@ -29,8 +30,8 @@ pub enum News {
     Fullscreen(TabId, bool),
     Crashed(TabId, String),
     InputHandled(InputEventId, InputEventResult),
-    /// The dialog to show now, with a `prompt`'s text. Answer it with `Command::AnswerDialog`.
-    Dialog(TabId, Option<(Dialog, String)>),
+    /// The dialog to show now. Answer it with `Command::AnswerDialog`.
+    Dialog(TabId, Option<PageDialog>),
     /// Any control but a dialog.
     Control(TabId, EmbedderControl),
     ControlGone(TabId, EmbedderControlId),
@@ -38,6 +39,8 @@ pub enum News {
     SignIn(TabId, AuthenticationRequest),
     Copy(String),
     Paste(StringRequest),
+    /// A change to what a screen reader is told of a page.
+    Accessibility(servo::accesskit::TreeUpdate),
     /// There is something new to paint.
     Frame,
 }

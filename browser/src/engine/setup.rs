@@ -51,6 +51,8 @@ pub fn start_servo(folder: PathBuf, browser: &Browser, waker: Waker) -> anyhow::
 /// Features that real sites need, and that Servo leaves off.
 pub fn preferences() -> Preferences {
     Preferences {
+        // It costs nothing until a screen reader asks.
+        accessibility_enabled: true,
         dom_adoptedstylesheet_enabled: true,
         dom_async_clipboard_enabled: true,
         dom_exec_command_enabled: true,

@@ -1,7 +1,5 @@
 //! The engine with no window, for as long as one command's job takes.
 
-mod surface;
-
 use std::rc::Rc;
 use std::sync::{Arc, mpsc};
 use std::task::{Wake, Waker};
@@ -10,7 +8,7 @@ use std::thread::{self, Thread};
 use dpi::PhysicalSize;
 use trimtab_cli::{EngineOptions, Failure, Job};
 
-use self::surface::Surface;
+use crate::engine::software::Surface;
 use crate::engine::{Engine, Screen};
 
 const VIEWPORT: PhysicalSize<u32> = PhysicalSize::new(1280, 800);

@@ -5,10 +5,11 @@ use trimtab_agent::engine::Command;
 use trimtab_protocol::TabId;
 use trimtab_ui::page::{ControlId, FindStep, Reply};
 use trimtab_ui::tabs::Tab;
-use trimtab_ui::{Action, Placement};
+use trimtab_ui::{Action, Placement, location};
 use url::Url;
 
 use super::controls::{self, Request};
+use super::leaving::Departure;
 use super::shell::{Pending, Shell};
 use crate::engine::Hand;
 
@@ -37,17 +38,25 @@ impl Shell {
             Action::Open(url, placement) => {
                 self.adopt(engine.open(url.clone()), Some(url), placement)
             }
-            Action::Close(tab) => self.ask_to_leave(tab, None),
-            Action::Load(tab, url) => self.ask_to_leave(tab, Some(url)),
-            Action::Back(tab) => self.navigate(tab, Command::Back(tab)),
-            Action::Forward(tab) => self.navigate(tab, Command::Forward(tab)),
+            Action::Close(tab) => self.ask_to_leave(tab, Departure::Close),
+            Action::Load(tab, url) => self.ask_to_leave(tab, Departure::Load(url)),
+            Action::Back(tab) => self.ask_to_leave(tab, Departure::Back),
+            Action::Forward(tab) => self.ask_to_leave(tab, Departure::Forward),
             Action::Reload(tab) => match self.chrome.tabs.get(tab).and_then(Tab::address) {
-                Some(url) if engine.lacks_document(tab) => self.leave(tab, Some(url.clone())),
+                Some(url) if engine.lacks_document(tab) => {
+                    self.leave(tab, Departure::Load(url.clone()))
+                }
                 _ => self.navigate(tab, Command::Reload(tab)),
             },
-            Action::Stop(tab) => {
-                on_view(tab, &|view| view.evaluate_javascript("window.stop()", drop))
+            Action::Stop(tab) if engine.lacks_document(tab) => {
+                self.leave(tab, Departure::Load(location::start_page()))
             }
+            Action::Stop(tab) => on_view(tab, &|view| {
+                // Any move through the history, even of no steps, ends the wait for another page.
+                view.go_back(0);
+                view.evaluate_javascript("window.stop()", drop);
+            }),
+            Action::Scroll(tab, scroller, offset) => self.scroll_to(tab, scroller, offset),
             Action::Kill(tab) => engine.obey(Command::Kill(tab)),
             Action::Zoom(tab, zoom) => on_view(tab, &|view| view.set_page_zoom(zoom)),
             Action::Find(tab, query, step) => {
@@ -57,7 +66,9 @@ impl Shell {
             Action::ExitFullscreen(tab) => on_view(tab, &servo::WebView::exit_fullscreen),
             Action::ClearSiteData => self.clear_site_data(),
             Action::SaveCase(case) => self.save_case(case),
-            Action::Quit => self.quitting = true,
+            Action::Quit => {
+                self.ask_to_quit(self.chrome.tabs.all().iter().map(|tab| tab.id).collect())
+            }
         }
     }
 

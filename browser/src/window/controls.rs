@@ -6,17 +6,19 @@ use servo::{
     DeviceIntRect, PermissionFeature, PermissionRequest, RgbColor, SelectElement,
     SelectElementOption, SelectElementOptionOrOptgroup,
 };
-use trimtab_agent::engine::{Dialog, DialogKind};
+use trimtab_agent::engine::DialogKind;
 use trimtab_ui::location::Security;
 use trimtab_ui::page::{Choice, Control, MenuEntry, Reply};
-use url::Url;
+
+use super::leaving::Departure;
+use crate::engine::PageDialog;
 
 /// Dropping one refuses it.
 pub enum Request {
     /// The engine keeps the dialog itself, since an agent may answer it too.
-    Dialog(Dialog, String),
-    /// The page objects to being left for this address, or closed.
-    Leave(Option<Url>),
+    Dialog(PageDialog),
+    /// The page objects to being left.
+    Leave(Departure),
     SignIn(AuthenticationRequest),
     /// With the origin that the answer is remembered for.
     Permission(PermissionRequest, String),
@@ -52,15 +54,21 @@ pub fn points(rect: DeviceIntRect, scale: f32) -> Rect {
 impl Request {
     pub fn describe(&self, scale: f32) -> Control {
         match self {
-            Self::Dialog(dialog, text) => Control::Dialog {
+            Self::Dialog(PageDialog {
+                dialog,
+                text,
+                frame,
+            }) => Control::Dialog {
                 kind: dialog.kind,
                 message: dialog.message.clone(),
                 text: text.clone(),
+                frame: frame.clone(),
             },
             Self::Leave(_) => Control::Dialog {
                 kind: DialogKind::BeforeUnload,
                 message: String::new(),
                 text: String::new(),
+                frame: None,
             },
             Self::SignIn(request) => Control::SignIn {
                 origin: match request.for_proxy() {

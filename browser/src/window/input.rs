@@ -6,7 +6,7 @@ use egui::output::IMEOutput;
 use egui::{Pos2, Rect};
 use servo::{
     DevicePoint, EmbedderControlId, InputEvent, InputEventId, MouseButtonAction, MouseButtonEvent,
-    MouseLeftViewportEvent, MouseMoveEvent, WebViewPoint, WheelEvent,
+    MouseLeftViewportEvent, MouseMoveEvent, WheelEvent,
 };
 use trimtab_protocol::TabId;
 use trimtab_ui::{Action, Chrome, Command, Placement};
@@ -23,6 +23,8 @@ pub struct Input {
     /// In device pixels from the window's corner.
     pointer: Pos2,
     pub pointer_on_page: bool,
+    /// Where in the page the pointer is or, if it is on a scroll bar, was.
+    pub last_on_page: Option<DevicePoint>,
     /// How many buttons went down on the page. It keeps the pointer until they come up.
     buttons_on_page: u8,
     pub held: ModifiersState,
@@ -63,7 +65,7 @@ impl Shell {
     pub fn on_window_event(&mut self, event: &WindowEvent) {
         match event {
             WindowEvent::RedrawRequested => self.redraw(),
-            WindowEvent::CloseRequested => self.quitting = true,
+            WindowEvent::CloseRequested => self.perform(Action::Quit),
             WindowEvent::KeyboardInput {
                 event: key,
                 is_synthetic: false,
@@ -161,6 +163,8 @@ impl Shell {
                     .extend(events.into_iter().filter(|_| !pressed));
             }
             let sent = self.give_page(translate::key(key, self.input.held));
+            let awaited = (self.chrome.tabs.active()).is_some_and(|tab| tab.requested.is_some());
+            let command = command.or((escape && awaited).then_some(Command::Stop));
             self.input.offered.extend(sent.zip(command));
             return;
         } else {
@@ -171,10 +175,10 @@ impl Shell {
         self.repaint();
     }
 
-    fn point_on_page(&self) -> WebViewPoint {
+    fn point_on_page(&self) -> DevicePoint {
         let corner = self.chrome.page_rect().map_or(Pos2::ZERO, |page| page.min);
         let offset = self.input.pointer - (corner * self.surface.scale()).round();
-        DevicePoint::new(offset.x, offset.y).into()
+        DevicePoint::new(offset.x, offset.y)
     }
 
     /// Tells whichever of the two is under the pointer where it is, and the other that it has left.
@@ -186,6 +190,9 @@ impl Shell {
                 .page_takes_pointer(pointer / self.surface.scale())
         {
             self.pointer_leaves_page();
+            if !self.pointer_on_scroll_bar() && !self.ctx.egui_is_using_pointer() {
+                self.input.last_on_page = None;
+            }
             return self.give_chrome(&WindowEvent::CursorMoved {
                 device_id,
                 position: (pointer.x, pointer.y).into(),
@@ -195,11 +202,19 @@ impl Shell {
             self.give_chrome(&WindowEvent::CursorLeft { device_id });
             self.set_cursor(servo::Cursor::Default);
         }
+        self.input.last_on_page = Some(self.point_on_page());
+        if self.update_scroll_bars() {
+            self.repaint();
+        }
         if !self.engine.stage_is_lent() {
             self.give_page(InputEvent::MouseMove(MouseMoveEvent::new(
-                self.point_on_page(),
+                self.point_on_page().into(),
             )));
         }
+    }
+
+    fn pointer_on_scroll_bar(&self) -> bool {
+        (self.chrome).is_on_scroll_bar(self.input.pointer / self.surface.scale())
     }
 
     fn pointer_leaves_page(&mut self) {
@@ -250,8 +265,11 @@ impl Shell {
             } else {
                 MouseButtonAction::Up
             };
-            let click =
-                MouseButtonEvent::new(action, translate::button(button), self.point_on_page());
+            let click = MouseButtonEvent::new(
+                action,
+                translate::button(button),
+                self.point_on_page().into(),
+            );
             self.give_page(InputEvent::MouseButton(click));
         }
     }
@@ -275,7 +293,7 @@ impl Shell {
         self.route_pointer();
         let scale = f64::from(self.surface.scale());
         let delta = translate::wheel(delta, scale, self.input.held);
-        if !self.input.pointer_on_page {
+        if !self.input.pointer_on_page && !self.pointer_on_scroll_bar() {
             self.give_chrome(event);
         } else if self.input.held.control_key() {
             self.input.zoom_scroll += delta.y / scale;
@@ -290,7 +308,7 @@ impl Shell {
         } else if !self.engine.stage_is_lent() {
             self.give_page(InputEvent::Wheel(WheelEvent::new(
                 delta,
-                self.point_on_page(),
+                self.point_on_page().into(),
             )));
         }
     }

@@ -1,9 +1,10 @@
-//! Closing a tab or typing another address. Servo fires `beforeunload` only when a page navigates
-//! itself, so here the page is asked first, and unsaved work is not lost without a word.
+//! The person leaves a page. Servo fires `beforeunload` only when a page navigates itself or is
+//! reloaded, so here the page is asked first, and unsaved work is not lost without a word.
 
 use std::time::Duration;
 
 use servo::JSValue;
+use servo_constellation::trimtab::exits;
 use tokio::sync::oneshot;
 use trimtab_agent::engine::Command;
 use trimtab_protocol::TabId;
@@ -23,13 +24,39 @@ const OBJECTS: &str = "navigator.userActivation.hasBeenActive && (() => {
   return !dispatchEvent(event) || !!event.returnValue;
 })()";
 
+#[derive(Clone)]
+pub enum Departure {
+    Close,
+    Load(Url),
+    Back,
+    Forward,
+    /// With the tabs that have yet to be asked.
+    Quit(Vec<TabId>),
+}
+
 impl Shell {
-    /// With nowhere to go `to`, the tab closes.
-    pub fn ask_to_leave(&mut self, tab: TabId, to: Option<Url>) {
+    /// Quits unless a page objects and the person stays.
+    pub fn ask_to_quit(&mut self, mut tabs: Vec<TabId>) {
+        match tabs.pop() {
+            Some(tab) => self.ask_to_leave(tab, Departure::Quit(tabs)),
+            None => self.quitting = true,
+        }
+    }
+
+    pub fn ask_to_leave(&mut self, tab: TabId, to: Departure) {
         let answers = (self.chrome.tabs.get(tab)).is_some_and(|tab| {
             tab.url.is_some() && tab.trouble.is_none() && tab.controls.is_empty()
         });
-        let Some(view) = self.engine.view(tab).filter(|_| answers) else {
+        let unloads = |view: &servo::WebView| match to {
+            Departure::Back => exits(view.id()).back,
+            Departure::Forward => exits(view.id()).forward,
+            _ => true,
+        };
+        let Some(view) = self
+            .engine
+            .view(tab)
+            .filter(|view| answers && unloads(view))
+        else {
             return self.leave(tab, to);
         };
         let (sender, answer) = oneshot::channel();
@@ -49,10 +76,10 @@ impl Shell {
         });
     }
 
-    pub fn leave(&mut self, tab: TabId, to: Option<Url>) {
+    pub fn leave(&mut self, tab: TabId, to: Departure) {
         match to {
             // Servo cannot send a tab with no document elsewhere, so another takes its place.
-            Some(url) if self.engine.lacks_document(tab) => {
+            Departure::Load(url) if self.engine.lacks_document(tab) => {
                 let index = self.chrome.tabs.index_of(tab).unwrap_or_default();
                 self.perform(Action::Open(url, Placement::At(index)));
                 self.chrome
@@ -61,12 +88,15 @@ impl Shell {
                     .map(|tab| tab.requested.take());
                 self.engine.close(tab);
             }
-            Some(url) => self.navigate(tab, Command::Load(tab, url)),
-            None if matches!(self.chrome.tabs.all(), [last] if last.id == tab) => {
+            Departure::Load(url) => self.navigate(tab, Command::Load(tab, url)),
+            Departure::Back => self.navigate(tab, Command::Back(tab)),
+            Departure::Forward => self.navigate(tab, Command::Forward(tab)),
+            Departure::Quit(others) => self.ask_to_quit(others),
+            Departure::Close if matches!(self.chrome.tabs.all(), [last] if last.id == tab) => {
                 self.chrome.tab_closed(tab);
                 self.quitting = true;
             }
-            None => self.engine.close(tab),
+            Departure::Close => self.engine.close(tab),
         }
     }
 }

@@ -10,6 +10,8 @@ mod input;
 mod leaving;
 mod news;
 mod outside;
+mod reader;
+mod scrolling;
 mod shell;
 mod surface;
 mod translate;

@@ -61,8 +61,7 @@ impl Shell {
                     .engine
                     .view(tab)
                     .and_then(|view| translate::favicon(&*view.favicon()?));
-                let smooth = egui::TextureOptions::LINEAR
-                    .with_mipmap_mode(Some(egui::TextureFilter::Linear));
+                let smooth = egui::TextureOptions::LINEAR;
                 let favicon = image.map(|image| self.ctx.load_texture("favicon", image, smooth));
                 self.update(tab, |tab| tab.favicon = favicon);
             }
@@ -107,7 +106,7 @@ impl Shell {
                 });
                 dialog
                     .into_iter()
-                    .for_each(|(dialog, text)| self.ask(tab, None, Request::Dialog(dialog, text)));
+                    .for_each(|dialog| self.ask(tab, None, Request::Dialog(dialog)));
             }
             News::Control(tab, control) => self.show_control(tab, control),
             News::ControlGone(tab, id) => {
@@ -124,6 +123,10 @@ impl Shell {
             }
             News::Permission(tab, request) => self.ask_permission(tab, request),
             News::SignIn(tab, request) => self.ask(tab, None, Request::SignIn(request)),
+            News::Accessibility(update) => {
+                self.surface.reader.update(update);
+                self.repaint();
+            }
             News::Copy(text) => self.surface.input.set_clipboard_text(text),
             News::Paste(request) => {
                 request.success(self.surface.input.clipboard_text().unwrap_or_default())

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use egui::{Color32, ColorImage, LayerId, Rect, TextureHandle, pos2};
 use egui_winit::accesskit_winit;
-use servo::{EmbedderControlId, RenderingContext};
+use servo::EmbedderControlId;
 use tokio::runtime::Runtime;
 use tokio_util::sync::DropGuard;
 use trimtab_agent::audit::Recorder;
@@ -156,11 +156,11 @@ impl Shell {
             next_frame: None,
             title: String::new(),
         };
-        // The chrome is on screen before the first tab starts its renderer, at the size that it left.
+        // The tabs open at the size that the chrome leaves them.
         shell.lay_out_only();
-        shell.surface.present(None);
         shell.surface.page.resize(shell.page_size());
-        shell.repaint();
+        shell.perform_actions();
+        shell.redraw();
         Ok(shell)
     }
 
@@ -231,7 +231,8 @@ impl Shell {
     }
 
     fn lay_out_only(&mut self) {
-        self.surface.lay_out(|ui| {
+        self.surface.reader.follow(self.active_view());
+        self.surface.lay_out(self.chrome.page_rect(), |ui| {
             if let Some(((picture, _), page)) = self.cover.as_ref().zip(self.chrome.page_rect()) {
                 let whole = Rect::from_min_max(pos2(0.0, 0.0), pos2(1.0, 1.0));
                 (ui.layer_painter(LayerId::background())).image(
@@ -281,6 +282,11 @@ impl Shell {
     }
 
     pub fn redraw(&mut self) {
+        if self.surface.ready_at > Instant::now() {
+            return self.repaint_at(self.surface.ready_at);
+        }
+        let started = Instant::now();
+        self.update_scroll_bars();
         self.lay_out();
         let shown = self
             .chrome
@@ -288,7 +294,7 @@ impl Shell {
             .active()
             .is_some_and(|tab| tab.url.is_some());
         self.surface
-            .present(self.chrome.page_rect().filter(|_| shown));
+            .present(self.chrome.page_rect().filter(|_| shown), started);
     }
 
     pub fn active_view(&self) -> Option<servo::WebView> {
@@ -297,10 +303,19 @@ impl Shell {
 
     pub fn on_accessibility(&mut self, event: accesskit_winit::WindowEvent) {
         match event {
-            accesskit_winit::WindowEvent::InitialTreeRequested => self.ctx.enable_accesskit(),
-            accesskit_winit::WindowEvent::AccessibilityDeactivated => self.ctx.disable_accesskit(),
+            accesskit_winit::WindowEvent::InitialTreeRequested => {
+                self.ctx.enable_accesskit();
+                self.surface.reader.listen(true);
+            }
+            accesskit_winit::WindowEvent::AccessibilityDeactivated => {
+                self.ctx.disable_accesskit();
+                self.surface.reader.listen(false);
+            }
             accesskit_winit::WindowEvent::ActionRequested(request) => {
-                self.surface.input.on_accesskit_action_request(request);
+                match self.surface.reader.click(&request) {
+                    Some(click) => self.engine.servo.forward_accessibility_action(click),
+                    None => self.surface.input.on_accesskit_action_request(request),
+                }
             }
         }
         self.repaint();

@@ -140,8 +140,10 @@ pub fn favicon(image: &Image) -> Option<egui::ColorImage> {
     let sound = sides.contains(&image.width)
         && sides.contains(&image.height)
         && data.len() == size[0] * size[1] * depth;
-    sound.then(|| {
-        let rgba: Vec<u8> = data.chunks_exact(depth).flat_map(pixel).collect();
-        egui::ColorImage::from_rgba_unmultiplied(size, &rgba)
-    })
+    let rgba = sound.then(|| data.chunks_exact(depth).flat_map(pixel).collect())?;
+    let icon = image::RgbaImage::from_raw(image.width, image.height, rgba)?;
+    // Twice the size in a tab, which suits a screen of either density.
+    let icon = image::imageops::thumbnail(&icon, image.width.min(32), image.height.min(32));
+    let size = [icon.width() as usize, icon.height() as usize];
+    Some(egui::ColorImage::from_rgba_unmultiplied(size, &icon))
 }

@@ -157,6 +157,16 @@ pub(super) fn commit(id: Option<PipelineId>, origin: ImmutableOrigin) {
     }
 }
 
+/// The origin of a document, unless it is a tab's own page. It is opaque where it is not known.
+pub fn inner_origin(id: PipelineId) -> Option<ImmutableOrigin> {
+    let frame = get(Some(id));
+    if frame.as_ref().is_some_and(|frame| frame.parent.is_none()) {
+        return None;
+    }
+    let origin = frame.and_then(|frame| frame.origin);
+    Some(origin.unwrap_or_else(ImmutableOrigin::new_opaque))
+}
+
 pub(super) fn get(id: Option<PipelineId>) -> Option<Frame> {
     FRAMES.lock().all.get(&id?).cloned()
 }

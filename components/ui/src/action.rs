@@ -4,7 +4,7 @@ use trimtab_profile::ConversationId;
 use trimtab_protocol::TabId;
 use url::Url;
 
-use crate::page::{ControlId, FindStep, Reply};
+use crate::page::{ControlId, FindStep, Reply, ScrollerId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
@@ -20,6 +20,8 @@ pub enum Action {
     /// End the processes of a page that has stopped answering.
     Kill(TabId),
     Zoom(TabId, f32),
+    /// Scroll to this offset, in points.
+    Scroll(TabId, ScrollerId, egui::Vec2),
     Find(TabId, String, FindStep),
     Reply(ControlId, Reply),
     /// Take a page out of the fullscreen that it asked for.

@@ -8,6 +8,7 @@ mod command;
 pub mod inspector;
 pub mod location;
 pub mod page;
+pub mod raster;
 mod records;
 mod services;
 mod settings;

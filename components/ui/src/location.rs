@@ -75,6 +75,14 @@ pub fn site(url: Option<&Url>) -> &str {
     }
 }
 
+/// The name that a frame of another origin than its page goes by in a dialog.
+pub fn frame(origin: &url::Origin) -> String {
+    match Url::parse(&origin.ascii_serialization()) {
+        Ok(url) => format!("A frame from {}", split(&url).0),
+        Err(_) => "A frame in this page".into(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -155,13 +155,27 @@ pub fn prefer(ctx: &Context, theme: trimtab_profile::Theme) {
     });
 }
 
+/// A font that draws each character as itself. With their ligatures these fonts join `://` and turn
+/// `->` into an arrow, in addresses and arguments that a person must check. egui cannot turn a
+/// feature off, so the table of substitutions gets a name that nothing looks for.
+fn literal(font: &[u8]) -> FontData {
+    let mut font = font.to_vec();
+    let count = usize::from(u16::from_be_bytes([font[4], font[5]]));
+    for table in font[12..].chunks_exact_mut(16).take(count) {
+        if table.starts_with(b"GSUB") {
+            table[..4].copy_from_slice(b"GSUA");
+        }
+    }
+    FontData::from_owned(font)
+}
+
 fn fonts() -> FontDefinitions {
-    let inter = FontData::from_static(damascene_fonts_inter::INTER_VARIABLE);
+    let inter = literal(damascene_fonts_inter::INTER_VARIABLE);
     let semibold = inter.clone().tweak(FontTweak {
         coords: VariationCoords::new([(b"wght", 600.0)]),
         ..FontTweak::default()
     });
-    let code = FontData::from_static(damascene_fonts_jetbrains_mono::JETBRAINS_MONO_VARIABLE);
+    let code = literal(damascene_fonts_jetbrains_mono::JETBRAINS_MONO_VARIABLE);
     let icons = FontData::from_static(lucide_icons::LUCIDE_FONT_BYTES).tweak(FontTweak {
         y_offset_factor: 0.06,
         ..FontTweak::default()
@@ -260,6 +274,29 @@ mod tests {
     fn contrast(one: Color32, other: Color32) -> f32 {
         let ratio = (luminance(one) + 0.05) / (luminance(other) + 0.05);
         ratio.max(1.0 / ratio)
+    }
+
+    #[test]
+    fn a_character_looks_the_same_whatever_is_beside_it() {
+        let ctx = Context::default();
+        install(&ctx);
+        let mut output = ctx.run_ui(Default::default(), |ui| {
+            for font in [font::CODE, font::BODY] {
+                let sizes = |text: &str| -> Vec<_> {
+                    let galley =
+                        (ui.painter()).layout_no_wrap(text.into(), font.clone(), LIGHT.text);
+                    let glyphs = galley.rows[0].glyphs.iter();
+                    glyphs
+                        .map(|glyph| (glyph.uv_rect.size.y, glyph.uv_rect.offset.y))
+                        .collect()
+                };
+                for text in ["://", "->", "!="] {
+                    let apart: Vec<_> = text.chars().flat_map(|c| sizes(&c.to_string())).collect();
+                    assert_eq!(sizes(text), apart, "{text} in {font:?}");
+                }
+            }
+        });
+        output.textures_delta.clear();
     }
 
     #[test]

@@ -199,11 +199,15 @@ impl Chrome {
             self.inspector
                 .paint_highlight(ui.painter(), tab.id, rect, tab.zoom);
         }
+        for scroller in &self.scrollers {
+            let scroll = |offset| Action::Scroll(tab.id, scroller.id, offset);
+            self.actions.extend(scroller.show(ui, rect).map(scroll));
+        }
         if let Some(link) = &tab.link {
             page::link_preview(ui, rect, link);
         }
         if let Some((id, control)) = tab.controls.first_mut()
-            && let Some(reply) = control.show(ui, *id, rect, location::site(tab.url.as_ref()))
+            && let Some(reply) = control.show(ui, *id, rect, tab.url.as_ref())
         {
             self.actions
                 .push(Action::Reply(tab.controls.remove(0).0, reply));

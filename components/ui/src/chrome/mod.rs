@@ -22,7 +22,7 @@ use url::Url;
 use self::address_bar::AddressBar;
 use self::memory::Memory;
 use crate::inspector::Inspector;
-use crate::page::{Control, ControlId, Reply};
+use crate::page::{Control, ControlId, Reply, Scroller};
 use crate::records::Records;
 use crate::settings::SettingsSheet;
 use crate::sidebar::{Approvals, Sidebar};
@@ -31,6 +31,8 @@ use crate::{Action, Placement, Services, location, theme};
 
 pub struct Chrome {
     pub tabs: Tabs,
+    /// What gets scroll bars in the page on show.
+    pub scrollers: Vec<Scroller>,
     ctx: Context,
     services: Services,
     records: Records,
@@ -87,6 +89,7 @@ impl Chrome {
         });
         Self {
             tabs: Tabs::default(),
+            scrollers: Vec::new(),
             ctx: ctx.clone(),
             memory: Memory::new(&settings),
             services,
@@ -215,7 +218,13 @@ impl Chrome {
             .is_some_and(|page| inside(page).contains(position))
             && self.page_is_open_to_input()
             && !covered
+            && !self.is_on_scroll_bar(position)
             && !self.ctx.egui_is_using_pointer()
+    }
+
+    pub fn is_on_scroll_bar(&self, position: Pos2) -> bool {
+        let on_bar = |page| (self.scrollers.iter()).any(|it| it.has_bar_at(page, position));
+        self.page.is_some_and(on_bar) && self.page_is_open_to_input()
     }
 
     /// Whether the keyboard is the page's, as it is while nothing in the chrome has the focus.

@@ -2,8 +2,10 @@
 
 use egui::{Rect, Ui};
 use trimtab_agent::engine::DialogKind;
+use url::Url;
 
 use super::{color, dialogs, menus};
+use crate::location;
 use crate::widgets::Guard;
 
 /// Numbered by whoever hands the control to the chrome.
@@ -18,6 +20,8 @@ pub enum Control {
         message: String,
         /// What a `prompt` holds.
         text: String,
+        /// The origin of the frame that it comes from, if not from the page itself.
+        frame: Option<url::Origin>,
     },
     SignIn {
         /// The server that asks, which may not be the page's.
@@ -91,8 +95,9 @@ impl Control {
         )
     }
 
-    /// Draws the control over `page`, the area of a page from `site`.
-    pub fn show(&mut self, ui: &Ui, id: ControlId, page: Rect, site: &str) -> Option<Reply> {
+    /// Draws the control over `page`, the area of the page at `url`.
+    pub fn show(&mut self, ui: &Ui, id: ControlId, page: Rect, url: Option<&Url>) -> Option<Reply> {
+        let site = location::site(url);
         let id = egui::Id::unique(("control", id));
         let on_screen = |anchor: &Rect| anchor.translate(page.min.to_vec2());
         let reply = match self {
@@ -100,8 +105,13 @@ impl Control {
                 kind,
                 message,
                 text,
+                frame,
             } => dialogs::sheet(ui, id, page, |ui| {
-                dialogs::script(ui, site, *kind, message, text)
+                let foreign = frame
+                    .as_ref()
+                    .filter(|frame| url.is_none_or(|url| url.origin() != **frame));
+                let speaker = foreign.map_or(site.into(), location::frame);
+                dialogs::script(ui, &speaker, *kind, message, text)
             }),
             Self::SignIn {
                 origin,

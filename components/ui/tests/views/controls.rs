@@ -43,6 +43,7 @@ fn a_prompt_names_its_site_and_returns_the_text() {
         kind,
         message,
         text,
+        frame: None,
     });
     assert!(window.shows("a.example asks"));
     window.type_text("Ada");
@@ -55,12 +56,33 @@ fn a_prompt_names_its_site_and_returns_the_text() {
 }
 
 #[test]
+fn a_frames_dialog_does_not_go_by_its_pages_name() {
+    for (from, title) in [
+        ("https://a.example/inner", "a.example says"),
+        (
+            "https://ads.example:444/",
+            "A frame from ads.example:444 says",
+        ),
+        ("data:text/html,", "A frame in this page says"),
+    ] {
+        let window = showing(Control::Dialog {
+            kind: DialogKind::Alert,
+            message: "Hello".into(),
+            text: String::new(),
+            frame: Some(url(from).origin()),
+        });
+        assert!(window.shows(title), "{title}");
+    }
+}
+
+#[test]
 fn a_dialog_blocks_its_own_tab_only() {
     let (kind, message, text) = (DialogKind::Confirm, "Sure?".into(), String::new());
     let mut window = showing(Control::Dialog {
         kind,
         message,
         text,
+        frame: None,
     });
     window.open(url("https://b.example/"), Placement::Foreground);
     assert!(!window.shows("Sure?") && window.chrome().page_takes_keys());
@@ -76,6 +98,7 @@ fn typing_does_not_confirm_a_dialog_that_interrupts_it() {
         kind,
         message,
         text,
+        frame: None,
     });
     for _ in 0..5 {
         window.type_text("word");

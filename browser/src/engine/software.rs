@@ -9,10 +9,13 @@ use dpi::PhysicalSize;
 use gleam::gl::{self, Gl};
 use image::{RgbaImage, imageops};
 use servo::{DeviceIntRect, RenderingContext};
+use trimtab_ui::raster::{Canvas, Pixel};
 
 pub struct Surface {
     gl: Rc<swgl::Context>,
     size: Cell<PhysicalSize<u32>>,
+    /// It holds a frame that has not been copied.
+    painted: Cell<bool>,
 }
 
 impl Surface {
@@ -20,10 +23,29 @@ impl Surface {
         let surface = Self {
             gl: Rc::new(swgl::Context::create()),
             size: Cell::new(size),
+            painted: Cell::default(),
         };
         surface.gl.make_current();
         surface.resize(size);
         surface
+    }
+
+    /// Replaces `picture` with a newer frame, if there is one.
+    pub fn copy_if_painted(&self, picture: &mut Canvas) {
+        if !self.painted.take() {
+            return;
+        }
+        let (start, width, height, stride) = self.gl.get_color_buffer(0, true);
+        picture.width = width as usize;
+        picture.pixels.clear();
+        // OpenGL counts rows from the bottom.
+        for row in (0..height as usize).rev().filter(|_| !start.is_null()) {
+            // SAFETY: the buffer has these rows, and is not touched until the next call to swgl.
+            picture.pixels.extend_from_slice(unsafe {
+                let row = start.cast::<Pixel>().byte_add(row * stride as usize);
+                std::slice::from_raw_parts(row, picture.width)
+            });
+        }
     }
 }
 
@@ -52,8 +74,13 @@ impl RenderingContext for Surface {
 
     fn resize(&self, size: PhysicalSize<u32>) {
         self.size.set(size);
+        self.painted.set(false);
         let (width, height) = (size.width as i32, size.height as i32);
         (self.gl).init_default_framebuffer(0, 0, width, height, 0, std::ptr::null_mut());
+    }
+
+    fn prepare_for_rendering(&self) {
+        self.painted.set(true);
     }
 
     fn present(&self) {}
@@ -68,6 +95,6 @@ impl RenderingContext for Surface {
     }
 
     fn glow_gl_api(&self) -> Arc<glow::Context> {
-        unreachable!("only a window's chrome draws through glow")
+        unreachable!("only the OpenGL window draws through glow")
     }
 }
