@@ -9,6 +9,6 @@ mod site;
 
 pub use mcp::{Mcp, STATELESS};
 pub use model::{Asked, Say, ScriptedModel};
-pub use run::{Output, Process, command, run, trimtab};
+pub use run::{DEADLINE, Output, Process, command, run, trimtab};
 pub use screen::{Area, Screen, eventually};
 pub use site::{Site, html};

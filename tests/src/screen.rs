@@ -98,7 +98,12 @@ impl Screen {
 
     /// Starts the browser and gives its window the keyboard, as a window manager would.
     pub fn start(&self, home: &Path, args: &[&str]) -> Process {
-        let browser = Process::spawn(self.command(home).args(args));
+        self.start_command(self.command(home).args(args))
+    }
+
+    /// [`Screen::start`], for a [`Screen::command`] that needs more than arguments.
+    pub fn start_command(&self, command: &mut Command) -> Process {
+        let browser = Process::spawn(command);
         eventually("the window opens", || {
             self.on_window("windowfocus").code == Some(0)
         });

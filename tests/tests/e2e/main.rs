@@ -8,4 +8,5 @@ mod lab;
 mod mcp;
 mod profile;
 mod safety;
+mod sidebar;
 mod window;

@@ -18,14 +18,14 @@ const PAGE: Area = Area {
     right: 898,
     bottom: 800,
 };
-const SIDEBAR: Area = Area {
+pub const SIDEBAR: Area = Area {
     left: 902,
     top: 84,
     right: 1280,
     bottom: 800,
 };
 /// Colours of the light theme.
-const ACCENT: u32 = 0x1d5bd6;
+pub const ACCENT: u32 = 0x1d5bd6;
 const BADGE: u32 = 0xd8e2f3;
 const SELECTED: u32 = 0xe3ebfa;
 const SUCCESS: u32 = 0x13703e;
@@ -41,11 +41,11 @@ fn inside(corner: (usize, usize)) -> (usize, usize) {
 }
 
 #[track_caller]
-fn click_on(screen: &Screen, rgb: u32, area: Area, run: usize) {
+pub fn click_on(screen: &Screen, rgb: u32, area: Area, run: usize) {
     screen.click(inside(screen.expect_color(rgb, area, run)), 1);
 }
 
-fn go(screen: &Screen, url: &str) {
+pub fn go(screen: &Screen, url: &str) {
     screen.type_text(url);
     screen.keys("Return");
 }

@@ -293,7 +293,7 @@ impl Sidebar {
         if !chat.messages.all().is_empty() {
             return chat.messages.show(ui).map(Wish::Open);
         }
-        if self.models.chosen().is_none() {
+        let Some(model) = self.models.chosen() else {
             let new = || ModelPicker::new(None, services.runtime.clone());
             let picker = self.picker.get_or_insert_with(new);
             let first_run = |ui: &mut Ui| {
@@ -306,7 +306,7 @@ impl Sidebar {
                 .content_margin(space::M)
                 .show(ui, first_run)
                 .inner;
-        }
+        };
         let text = match self.tools.all() {
             [] => "It can read this page and, with your approval, click and type in it.".into(),
             [tool] => format!("It can read this page and use its tool, {}.", tool.name),
@@ -314,6 +314,10 @@ impl Sidebar {
         };
         ui.add_space(ui.available_height() / 4.0);
         widgets::empty_state(ui, Icon::Sparkles, "Ask the agent", &text);
+        if let Some(note) = (self.picker.as_ref()).and_then(|picker| picker.key_note(&model.choice))
+        {
+            ui.vertical_centered(|ui| ui.label(widgets::caption(note)));
+        }
         None
     }
 

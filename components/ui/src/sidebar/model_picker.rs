@@ -17,6 +17,9 @@ const PROVIDERS: [(Provider, &str); 4] = [
     (Provider::Ollama, "Ollama"),
 ];
 
+/// The model to use, if any, and a sentence on its key.
+type KeyResult = Result<(Option<Choice>, String), Error>;
+
 pub struct ModelPicker {
     provider: Provider,
     name: String,
@@ -25,7 +28,7 @@ pub struct ModelPicker {
     needs_download: bool,
     searching: Option<oneshot::Receiver<Vec<Choice>>>,
     nearby: Option<Vec<Choice>>,
-    saving: Option<oneshot::Receiver<Result<(Choice, String), Error>>>,
+    saving: Option<oneshot::Receiver<KeyResult>>,
     /// Where the key went, or what is wrong.
     message: Option<Result<String, String>>,
     runtime: Handle,
@@ -130,13 +133,17 @@ impl ModelPicker {
             let field = ui.add(text_field(text, hint).password(name == "API key"));
             entered |= widgets::submitted(&field.accessible_name(name));
         }
-        if ui
-            .add_enabled(self.saving.is_none(), Button::new("Use this model"))
-            .clicked()
-            || entered
-        {
-            self.save(ui);
-        }
+        ui.horizontal(|ui| {
+            let mut pressed = |button| ui.add_enabled(self.saving.is_none(), button).clicked();
+            let save = pressed(Button::new("Use this model")) || entered;
+            let forget = pressed(Button::quiet("Forget the key"));
+            if save {
+                let key = self.key.clone();
+                self.with_keys(ui, move |choice| save_key(choice, &key));
+            } else if forget {
+                self.with_keys(ui, forget_key);
+            }
+        });
         ui.spacing_mut().item_spacing.y = space::XS;
         match &self.message {
             Some(Ok(text)) => ui.label(caption(text)),
@@ -145,23 +152,14 @@ impl ModelPicker {
         };
     }
 
-    /// The keyring may block, so the key is stored off the window's thread.
-    fn save(&mut self, ctx: &Context) {
-        let model = format!("{}:{}", self.provider.prefix(), self.name);
-        let (base_url, key) = (self.base_url.clone(), self.key.clone());
-        let store = move || {
-            let choice = Choice::parse(&model, Some(&base_url))?;
-            let place = match key.trim() {
-                "" => keys::find(&choice).map(|found| found.1),
-                key => Some(keys::store(&choice, key)?),
-            };
-            match place {
-                Some(place) => Ok((choice, format!("The key is in {place}."))),
-                None if choice.needs_key() => Err(Error::Key("This provider needs a key.".into())),
-                None => Ok((choice, "No key is used.".into())),
-            }
-        };
-        let stored = self.runtime.spawn_blocking(store);
+    /// Does `work` for the model in the form, off the window's thread since the keyring may block.
+    fn with_keys(
+        &mut self,
+        ctx: &Context,
+        work: impl FnOnce(Choice) -> KeyResult + Send + 'static,
+    ) {
+        let choice = self.typed();
+        let stored = self.runtime.spawn_blocking(move || work(choice?));
         let failed = |error: tokio::task::JoinError| Err(Error::Key(error.to_string()));
         self.saving = Some(spawn(&self.runtime, ctx, async move {
             stored.await.unwrap_or_else(failed)
@@ -178,6 +176,34 @@ impl ModelPicker {
         );
         let (choice, _) = saved.ok()?;
         self.key.clear();
-        Some(choice)
+        choice
     }
+
+    fn typed(&self) -> Result<Choice, Error> {
+        let model = format!("{}:{}", self.provider.prefix(), self.name);
+        Choice::parse(&model, Some(&self.base_url))
+    }
+
+    /// Where the key of `chosen` went, if it was chosen in this form.
+    pub fn key_note(&self, chosen: &Choice) -> Option<&str> {
+        let note = self.message.as_ref()?.as_deref().ok()?;
+        (self.typed().ok()? == *chosen).then_some(note)
+    }
+}
+
+fn save_key(choice: Choice, typed: &str) -> KeyResult {
+    let place = match typed.trim() {
+        "" => keys::find(&choice).map(|found| found.1),
+        key => Some(keys::store(&choice, key)?),
+    };
+    match place {
+        Some(place) => Ok((Some(choice), format!("The key is in {place}."))),
+        None if choice.needs_key() => Err(Error::Key("This provider needs a key.".into())),
+        None => Ok((Some(choice), "No key is used.".into())),
+    }
+}
+
+fn forget_key(choice: Choice) -> KeyResult {
+    keys::forget(&choice)?;
+    Ok((None, "No key is stored for this address now.".into()))
 }
