@@ -1,11 +1,12 @@
 //! Taking leave of a page before its tab moves on: it may have unsaved work, or have hung.
 
+use std::convert::Infallible;
 use std::time::Duration;
 
 use tokio::sync::oneshot;
 use tokio::time::{timeout, timeout_at};
-use trimtab_protocol::TabId;
 use trimtab_protocol::page::{Answer, Query};
+use trimtab_protocol::{DocumentId, TabId};
 
 use super::page::{Asker, Probe};
 use super::{Browser, Destination, Error};
@@ -26,7 +27,12 @@ impl Browser {
         to: &Destination,
         unloads: bool,
     ) -> Result<(), Error> {
-        if let Some(earlier) = self.update(|state| state.tab_mut(tab).ok()?.probe.take()) {
+        let earlier = self.update(|state| {
+            let tab = state.tab_mut(tab).ok()?;
+            // A page that waits at a dialog has not hung, however long it has been silent.
+            tab.probe.take().filter(|_| tab.dialog.is_none())
+        });
+        if let Some(earlier) = earlier {
             self.kill_unless_answered(tab, &earlier).await?;
         }
         self.await_crash_page(tab).await;
@@ -43,7 +49,7 @@ impl Browser {
         self.kill_unless_answered(tab, &probe).await?;
         self.await_crash_page(tab).await;
         self.update(|state| {
-            let dialog = state.tab(tab)?.dialog.clone();
+            let dialog = state.tab(tab)?.objection().cloned();
             match (
                 state.askers.get_mut(&probe.request),
                 dialog,
@@ -57,6 +63,24 @@ impl Browser {
                 _ => Ok(()),
             }
         })
+    }
+
+    /// Dismisses each dialog of the page that is `leaving`, whose script could not otherwise get as
+    /// far as unloading. One that opens them without end counts as hung.
+    pub(super) async fn dismiss_dialogs(
+        &self,
+        tab: TabId,
+        leaving: Option<DocumentId>,
+    ) -> Infallible {
+        loop {
+            self.until(|state| {
+                let is_shown = state.broker.top(tab).map(|top| top.id) == leaving;
+                let tab = state.tabs.get(&tab)?;
+                (is_shown && tab.dialog.is_some() && tab.objection().is_none()).then_some(())
+            })
+            .await;
+            let _ = self.answer_dialog(tab, false, None).await;
+        }
     }
 
     /// The engine answers a crash by reporting it and loading an error page. A load that began before
@@ -79,13 +103,13 @@ impl Browser {
     async fn kill_unless_answered(&self, tab: TabId, probe: &Probe) -> Result<(), Error> {
         let answered = self.until(|state| {
             let waiting = state.askers.contains_key(&probe.request);
-            (!waiting || state.obstacle(tab).is_some()).then_some(())
+            (!waiting || state.obstacle_to_leaving(tab).is_some()).then_some(())
         });
         if timeout_at(probe.sent + HUNG, answered).await.is_ok() {
             return Ok(());
         }
         self.command(Command::Kill(tab));
-        let killed = timeout(HUNG, self.until(|state| state.obstacle(tab))).await;
+        let killed = timeout(HUNG, self.until(|state| state.obstacle_to_leaving(tab))).await;
         killed.map(drop).or(Err(Error::NoAnswer))
     }
 }

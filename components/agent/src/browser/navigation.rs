@@ -82,7 +82,8 @@ impl Browser {
     }
 
     /// Moves a tab and returns its document, as [`Browser::open`] does. The page may object
-    /// first, with `beforeunload`. If it has stopped answering, it is killed.
+    /// first, with `beforeunload`; its other dialogs are dismissed. If it has stopped answering, it
+    /// is killed.
     pub async fn navigate(
         &self,
         tab: TabId,
@@ -90,9 +91,23 @@ impl Browser {
         options: LoadOptions,
     ) -> Result<Document, Error> {
         self.set_awake(tab, true);
-        let within = self
-            .read(|state| prepare(state, tab, &to))?
-            .may_keep_document;
+        let before = self.read(|state| prepare(state, tab, &to))?;
+        let leaving = before.document.map(|document| document.id);
+        tokio::select! {
+            biased;
+            moved = self.go(tab, to, before.may_keep_document, options) => moved,
+            never = self.dismiss_dialogs(tab, leaving) => match never {},
+        }
+    }
+
+    /// `within` says that the tab may keep its document.
+    async fn go(
+        &self,
+        tab: TabId,
+        to: Destination,
+        within: bool,
+        options: LoadOptions,
+    ) -> Result<Document, Error> {
         self.vet_redirects(tab, options.redirects);
         // A reload is the document's own doing, and it asks by itself.
         let unloads = match to {
@@ -150,7 +165,7 @@ impl Browser {
 fn prepare(state: &State, tab: TabId, to: &Destination) -> Result<Before, Error> {
     let document = state.broker.top(tab);
     let tab = state.tab(tab)?;
-    if let Some(dialog) = &tab.dialog {
+    if let Some(dialog) = tab.objection() {
         return Err(Error::Dialog(dialog.clone()));
     }
     let may_keep_document = match to {
@@ -178,7 +193,7 @@ fn loaded(state: &State, tab: TabId, before: &Before) -> Option<Result<Document,
         _ => !top.initial_blank,
     };
     let top = state.broker.top(tab).filter(is_new);
-    match (state.obstacle(tab), top) {
+    match (state.obstacle_to_leaving(tab), top) {
         // A dialog of the new page does not undo its load.
         (None | Some(Error::Dialog(_)), Some(top)) => Some(match top.load_error {
             Some(reason) => Err(Error::Load {

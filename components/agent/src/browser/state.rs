@@ -13,7 +13,7 @@ use super::calls::Calls;
 use super::outbox::Outbox;
 use super::page::{Asker, Probe};
 use super::{ConsoleLine, Error, Event, Redirect};
-use crate::engine::{self, Command, Dialog, Engine};
+use crate::engine::{self, Command, Dialog, DialogKind, Engine};
 
 const MAX_CONSOLE_LINES: usize = 500;
 const MAX_CONSOLE_CHARACTERS: usize = 4_000;
@@ -63,6 +63,13 @@ pub(super) struct TabState {
     pub load_is_unattended: bool,
 }
 
+impl TabState {
+    /// The open dialog, if it is the one that asks whether to leave the page.
+    pub fn objection(&self) -> Option<&Dialog> {
+        (self.dialog.as_ref()).filter(|dialog| dialog.kind == DialogKind::BeforeUnload)
+    }
+}
+
 pub(super) struct Crash {
     pub reason: String,
     pub at: Instant,
@@ -108,6 +115,14 @@ impl State {
             .as_ref()
             .map(|crash| Error::Crashed(crash.reason.clone()));
         crashed.or_else(|| tab.dialog.clone().map(Error::Dialog))
+    }
+
+    /// Why the tab cannot move on now. A script's dialog is no reason: leaving dismisses it.
+    pub fn obstacle_to_leaving(&self, tab: TabId) -> Option<Error> {
+        self.obstacle(tab).filter(|obstacle| match obstacle {
+            Error::Dialog(dialog) => dialog.kind == DialogKind::BeforeUnload,
+            _ => true,
+        })
     }
 
     pub fn add_link(&mut self, outbox: LinkOutbox) -> LinkId {
