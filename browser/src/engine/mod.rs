@@ -10,6 +10,7 @@ mod dialogs;
 pub mod network;
 mod news;
 mod pages;
+mod records;
 mod scratch;
 mod setup;
 pub mod software;

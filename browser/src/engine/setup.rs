@@ -9,9 +9,12 @@ use servo::user_contents::UserStyleSheet;
 use servo::{
     EventLoopWaker, Opts, Preferences, Servo, ServoBuilder, UserContentManager, UserScript,
 };
-use trimtab_agent::browser::Browser;
+use servo_constellation::trimtab::ContentProcess;
+use trimtab_agent::browser::{Browser, Link};
 use trimtab_cli::EngineOptions;
 use url::Url;
+
+use super::records::Given;
 
 struct Ring(Waker);
 
@@ -73,14 +76,20 @@ pub fn preferences() -> Preferences {
 
 /// The browser's end of one script thread's channel. The link goes when the channel does.
 fn receiver(browser: Browser) -> Receiver {
-    let mut link = None;
-    Box::new(move |parcel| match parcel {
-        Parcel::Inbox(inbox) => {
-            let inbox = parking_lot::Mutex::new(inbox);
-            let send = move |message| drop(inbox.lock().send(message));
-            link.get_or_insert_with(|| browser.link(Box::new(send)));
+    let (mut process, mut link) = (None, None::<Link>);
+    Box::new(move |parcel| {
+        let Some(process) = *process.get_or_insert_with(|| ContentProcess::introduced_by(&parcel))
+        else {
+            return;
+        };
+        match parcel {
+            Parcel::Inbox(inbox) => {
+                let inbox = parking_lot::Mutex::new(inbox);
+                let send = move |message| drop(inbox.lock().send(message));
+                link.get_or_insert_with(|| browser.link(Box::new(send)).held_to(Given(process)));
+            }
+            Parcel::Message(message) => link.iter().for_each(|link| link.receive(&message)),
         }
-        Parcel::Message(message) => link.iter().for_each(|link| link.receive(&message)),
     })
 }
 

@@ -1,11 +1,12 @@
 //! Tells the network layer of each navigation before it starts: who began it, and where it lands.
 
 use content_security_policy::sandboxing_directive::SandboxingFlagSet;
-use net::trimtab::{NewFrame, frame_opened};
+use net::trimtab::{NewFrame, Place, frame_opened};
 use rustc_hash::FxHashMap;
 use script_traits::NewPipelineInfo;
 use servo_base::id::{BrowsingContextId, PipelineId};
 use servo_constellation_traits::{LoadData, LoadOrigin};
+use servo_url::ImmutableOrigin;
 
 use crate::browsingcontext::BrowsingContext;
 use crate::event_loop::EventLoop;
@@ -30,12 +31,13 @@ pub(crate) fn announce(
     frame_opened(NewFrame {
         id: new.new_pipeline_id,
         process: event_loop.id(),
+        place: Place {
+            tab: new.webview_state.id,
+            frame: new.browsing_context_id,
+        },
         url: &load.url,
         ancestors: std::iter::successors(new.parent_info, parent_of).collect(),
-        initiator: match &load.load_origin {
-            LoadOrigin::Script(origin) => Some(origin.immutable().clone()),
-            LoadOrigin::Constellation | LoadOrigin::WebDriver => None,
-        },
+        initiator: initiator(load),
         retry_of: retried.map(|creator| creator.id),
         inherits_origin: load.js_eval_result.is_some()
             || matches!(load.url.as_str(), "about:blank" | "about:srcdoc"),
@@ -51,12 +53,31 @@ pub(crate) fn announce(
     });
 }
 
-/// The crash page is sandboxed, and the page that it reloads would inherit that.
-pub(crate) fn without_crash_page_sandbox(mut load: LoadData, pipelines: &Pipelines) -> LoadData {
-    if creator(&load, pipelines).is_some_and(|creator| creator.load_data.crash.is_some()) {
-        load.creation_sandboxing_flag_set = SandboxingFlagSet::empty();
+/// The first, empty document of a window that a page opens, which the page's process makes itself.
+pub(crate) fn announce_popup(popup: &Pipeline) {
+    super::processes::serves(popup.event_loop.id(), popup.webview_id);
+    frame_opened(NewFrame {
+        id: popup.id,
+        process: popup.event_loop.id(),
+        place: Place {
+            tab: popup.webview_id,
+            frame: popup.browsing_context_id,
+        },
+        url: &popup.url,
+        ancestors: Vec::new(),
+        initiator: initiator(&popup.load_data),
+        retry_of: None,
+        inherits_origin: true,
+        first: true,
+        may_download: false,
+    });
+}
+
+fn initiator(load: &LoadData) -> Option<ImmutableOrigin> {
+    match &load.load_origin {
+        LoadOrigin::Script(origin) => Some(origin.immutable().clone()),
+        LoadOrigin::Constellation | LoadOrigin::WebDriver => None,
     }
-    load
 }
 
 fn creator<'a>(load: &LoadData, pipelines: &'a Pipelines) -> Option<&'a Pipeline> {

@@ -14,9 +14,11 @@ use ipc_channel::IpcError;
 use ipc_channel::ipc::{IpcOneShotServer, IpcSender};
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
-use servo_base::id::{ScriptEventLoopId, WebViewId};
+use servo_base::generic_channel;
+use servo_base::id::{PipelineNamespaceId, ScriptEventLoopId, WebViewId};
 use trimtab_protocol::{ALLOW_POPUPS_VARIABLE, UNWATCHED_VARIABLE};
 
+use super::records;
 use crate::UnprivilegedContent;
 use crate::process_manager::Process;
 
@@ -63,6 +65,7 @@ static SPAWNER: LazyLock<Sender<Sender<io::Result<Spare>>>> = LazyLock::new(|| {
 struct Running {
     pid: u32,
     event_loop: ScriptEventLoopId,
+    namespace: PipelineNamespaceId,
     /// The tabs that have had a document in it.
     tabs: HashSet<WebViewId>,
     documents: usize,
@@ -120,22 +123,34 @@ fn take_spare() -> io::Result<Spare> {
 }
 
 /// Gives `content` a process.
-pub(crate) fn spawn(content: UnprivilegedContent) -> Result<Process, IpcError> {
+pub(crate) fn spawn(mut content: UnprivilegedContent) -> Result<Process, IpcError> {
     let (mut child, mut sender) = take_spare()?;
     // It may have been killed while it waited.
     if child.try_wait()?.is_some() {
         (child, sender) = take_spare()?;
     }
-    if let UnprivilegedContent::ScriptEventLoop(info) = &content {
+    if let UnprivilegedContent::ScriptEventLoop(info) = &mut content {
+        let state = &mut info.initial_script_state;
+        // Servo's memory profiler holds a socket for each thread that registers with it until that
+        // thread signs off, which one that is killed never does. So none reaches it.
+        let (nowhere, _) = generic_channel::channel().ok_or(io::Error::other("no descriptor"))?;
+        state.memory_profiler_sender.0 = nowhere;
         RUNNING.lock().push(Running {
             pid: child.id(),
-            event_loop: info.initial_script_state.id,
+            event_loop: state.id,
+            namespace: state.pipeline_namespace_id,
             tabs: HashSet::new(),
             documents: 0,
         });
+        records::introduce(state);
     }
     sender.send(content)?;
     Ok(Process::Unsandboxed(child))
+}
+
+pub(super) fn event_loop_of(namespace: PipelineNamespaceId) -> Option<ScriptEventLoopId> {
+    let running = RUNNING.lock();
+    Some(running.iter().find(|it| it.namespace == namespace)?.event_loop)
 }
 
 pub(crate) fn serves(event_loop: ScriptEventLoopId, tab: WebViewId) {

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use net_traits::pub_domains::is_same_site;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use servo_base::id::{PipelineId, ScriptEventLoopId};
+use servo_base::id::{BrowsingContextId, PipelineId, ScriptEventLoopId, WebViewId};
 use servo_url::{ImmutableOrigin, ServoUrl};
 
 /// How many closed frames are remembered, for the beacons that they sent on their way out.
@@ -21,10 +21,26 @@ struct Frames {
     closed: VecDeque<PipelineId>,
 }
 
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub tab: WebViewId,
+    pub frame: BrowsingContextId,
+}
+
+/// Where a document truly is, and whose it is.
+pub struct Placement {
+    pub place: Place,
+    pub parent: Option<PipelineId>,
+    /// Serialised. `None` if it is opaque, or no document has arrived.
+    pub origin: Option<String>,
+    pub local: bool,
+}
+
 /// A navigation that is about to start.
 pub struct NewFrame<'a> {
     pub id: PipelineId,
     pub process: ScriptEventLoopId,
+    pub place: Place,
     pub url: &'a ServoUrl,
     /// Nearest first.
     pub ancestors: Vec<PipelineId>,
@@ -53,6 +69,8 @@ pub(super) struct Frame {
     pub first: bool,
     pub may_download: bool,
     active: bool,
+    place: Place,
+    parent_id: Option<PipelineId>,
 }
 
 #[derive(Clone)]
@@ -115,19 +133,27 @@ pub fn frame_opened(new: NewFrame) {
         Some(failed) if failed.origin.is_none() => failed.initiator.clone(),
         _ => new.initiator,
     };
-    let local = match &initiator {
-        None => new.url.scheme() == "file",
-        Some(page) => page.is_file_origin() && (new.url.scheme() == "file" || new.inherits_origin),
+    // The initiator is a page's own claim, so a process inherits only what it already has.
+    let inherited = initiator.clone().filter(|origin| {
+        let is_held = |it: &Frame| it.process == new.process && it.has(origin);
+        let is_nobodys = !origin.is_tuple() && !origin.is_file_origin();
+        new.inherits_origin && (is_nobodys || frames.all.values().any(is_held))
+    });
+    let local = match new.inherits_origin {
+        true => inherited.as_ref().is_some_and(|it| it.is_file_origin()),
+        false => new.url.scheme() == "file" && initiator.as_ref().is_none_or(|it| it.is_file_origin()),
     };
     let frame = Frame {
         process: new.process,
-        origin: initiator.clone().filter(|_| new.inherits_origin),
+        origin: inherited,
         local: local && parent.as_ref().is_none_or(|parent| parent.local),
         initiator,
         parent,
         first: new.first,
         may_download: new.may_download,
         active: true,
+        place: new.place,
+        parent_id: new.ancestors.first().copied(),
     };
     frames.all.insert(new.id, frame);
 }
@@ -165,6 +191,18 @@ pub fn inner_origin(id: PipelineId) -> Option<ImmutableOrigin> {
     }
     let origin = frame.and_then(|frame| frame.origin);
     Some(origin.unwrap_or_else(ImmutableOrigin::new_opaque))
+}
+
+/// The record of a document, if it was given to `process`.
+pub fn placement(process: ScriptEventLoopId, id: PipelineId) -> Option<Placement> {
+    let frame = get(Some(id)).filter(|frame| frame.process == process)?;
+    let origin = frame.origin.filter(ImmutableOrigin::is_tuple);
+    Some(Placement {
+        place: frame.place,
+        parent: frame.parent_id,
+        origin: origin.map(|origin| origin.ascii_serialization().into()),
+        local: frame.local,
+    })
 }
 
 pub(super) fn get(id: Option<PipelineId>) -> Option<Frame> {

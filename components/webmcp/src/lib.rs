@@ -11,7 +11,7 @@ mod schema;
 mod text;
 mod tool;
 
-pub use broker::{Broker, Effect, LinkId};
+pub use broker::{Broker, Effect, LinkId, Load, Records};
 pub use event::{Call, Caller, Disabled, Document, Event};
 pub use outcome::{Image, Outcome, Status};
 pub use schema::{Problem, Schema};

@@ -27,7 +27,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 use trimtab_protocol::{Envelope, ToBrowser};
 use trimtab_webmcp::LinkId;
-pub use trimtab_webmcp::{Disabled, Document};
+pub use trimtab_webmcp::{Disabled, Document, Load, Records};
 
 pub use self::calls::CallOptions;
 pub use self::diagnosis::{Cause, Hindrance};
@@ -76,6 +76,7 @@ impl Browser {
         Link {
             browser: self.clone(),
             id: self.0.state.lock().add_link(outbox),
+            records: None,
         }
     }
 
@@ -137,15 +138,29 @@ impl Browser {
 pub struct Link {
     browser: Browser,
     id: LinkId,
+    records: Option<Box<dyn Records>>,
 }
 
 impl Link {
+    /// From now on the link is believed only as far as `records` bear it out.
+    pub fn held_to(mut self, records: impl Records + 'static) -> Self {
+        self.records = Some(Box::new(records));
+        self
+    }
+
     /// Takes one JSON envelope. Nonsense is dropped.
     pub fn receive(&self, json: &str) {
         match serde_json::from_str::<Envelope<ToBrowser>>(json) {
-            Ok(envelope) => self
-                .browser
-                .update(|state| state.broker.receive(self.id, envelope)),
+            Ok(envelope) => self.browser.update(|state| {
+                let vetted = match &self.records {
+                    Some(records) => state.broker.vet(self.id, &**records, envelope),
+                    None => Some(envelope),
+                };
+                match vetted {
+                    Some(envelope) => state.broker.receive(self.id, envelope),
+                    None => tracing::debug!("dropped a claim that the engine does not bear out"),
+                }
+            }),
             // The error's text could quote the page.
             Err(error) => tracing::warn!(kind = ?error.classify(), "dropped an unreadable message"),
         }

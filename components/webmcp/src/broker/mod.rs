@@ -6,6 +6,7 @@
 
 mod arrival;
 mod calls;
+mod claims;
 mod documents;
 mod ending;
 mod registry;
@@ -19,6 +20,7 @@ use trimtab_protocol::{
 };
 
 use self::calls::Run;
+pub use self::claims::{Load, Records};
 use self::documents::{DocumentState, Recent, TabState};
 use crate::{Event, clip};
 

@@ -1,6 +1,7 @@
 //! The broker and its values, through the crate's public interface.
 
 mod agents;
+mod claims;
 mod pages;
 mod policy;
 mod random;
