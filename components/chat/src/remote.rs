@@ -65,7 +65,7 @@ impl Remote {
         let mut http = reqwest::Client::builder()
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(READ_TIMEOUT);
+            .read_timeout(read_timeout());
         if is_loopback(&endpoint) {
             http = http.no_proxy();
         }
@@ -297,6 +297,13 @@ fn with_malformed_calls(error: &genai::Error) -> Option<Response> {
     let content = MessageContent::from_tool_calls(calls.map(call).collect::<Option<_>>()?);
     let usage = serde_json::from_value(body["usage"].clone()).unwrap_or_default();
     Some(response(content, None, &usage, None))
+}
+
+/// How long the server may be silent: `TRIMTAB_MODEL_TIMEOUT` seconds, if that is set.
+fn read_timeout() -> Duration {
+    let seconds = std::env::var("TRIMTAB_MODEL_TIMEOUT").ok();
+    let seconds = seconds.and_then(|seconds| seconds.trim().parse().ok());
+    seconds.map_or(READ_TIMEOUT, Duration::from_secs)
 }
 
 fn is_loopback(url: &Url) -> bool {
