@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
@@ -13,6 +14,7 @@ use embedder_traits::trimtab::{DISABLED_VARIABLE, is_disabled};
 use ipc_channel::IpcError;
 use ipc_channel::ipc::{IpcOneShotServer, IpcSender};
 use parking_lot::Mutex;
+use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 use servo_base::generic_channel;
 use servo_base::id::{PipelineNamespaceId, ScriptEventLoopId, WebViewId};
@@ -83,13 +85,23 @@ pub fn start_spare(watched: bool) {
     LazyLock::force(&SPAWNER);
 }
 
+/// A server, and the descriptor through which it is reached. Its temporary folder goes at once, so
+/// that a browser which is killed while a process starts leaves none.
+fn listen() -> io::Result<(IpcOneShotServer<IpcSender<UnprivilegedContent>>, OwnedFd)> {
+    let (server, path) = IpcOneShotServer::new()?;
+    let door = rustix::fs::open(&path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+    std::fs::remove_file(&path)?;
+    std::fs::remove_dir(std::path::Path::new(&path).with_file_name(""))?;
+    Ok((server, door))
+}
+
 fn start() -> io::Result<Spare> {
-    let (server, token) = IpcOneShotServer::new()?;
+    let (server, door) = listen()?;
     let kept = std::env::vars_os().filter(|(name, _)| VARIABLES.iter().any(|kept| name == kept));
     // This path names the running program even after an upgrade has replaced its file.
     let child = Command::new("/proc/self/exe")
         .arg0("trimtab")
-        .args(["--content-process", &token])
+        .args(["--content-process", "/proc/self/fd/0"])
         .env_clear()
         .envs(kept)
         .envs(is_disabled().then_some((DISABLED_VARIABLE, "1")))
@@ -99,7 +111,7 @@ fn start() -> io::Result<Spare> {
             "RUST_LOG",
             std::env::var_os("TRIMTAB_ENGINE_LOG").unwrap_or("off".into()),
         )
-        .stdin(Stdio::null())
+        .stdin(door.try_clone()?)
         .stdout(Stdio::null())
         .process_group(0)
         .spawn()?;
@@ -110,7 +122,7 @@ fn start() -> io::Result<Spare> {
             WaitId::Pid(pid),
             WaitIdOptions::EXITED | WaitIdOptions::NOWAIT,
         );
-        let _ = IpcSender::<()>::connect(token);
+        let _ = IpcSender::<()>::connect(format!("/proc/self/fd/{}", door.as_raw_fd()));
     })?;
     let (_, sender) = server.accept().map_err(io::Error::other)?;
     Ok((child, sender))
