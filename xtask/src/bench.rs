@@ -23,7 +23,7 @@ pub fn bench(project: &Project, arguments: &[OsString]) -> Result<()> {
 
 /// The benchmark of `browser`, with its peers installed.
 pub fn command(project: &Project, browser: &Path) -> Result<Command> {
-    system::ensure(&["chromium", "npm", "python3-pip", "xvfb"])?;
+    system::ensure(&["chromium", "npm", "python3-pip", "xdotool", "xvfb"])?;
     let peers = project.cache.join("peers");
     let npm = [
         "install",

@@ -33,7 +33,7 @@ enum Part {
     Wide,
     /// Memory over 1,000 navigations and 100,000 calls
     Growth,
-    /// The window's first frame and its CPU use when idle, beside Chromium's
+    /// The window's first frame and its CPU use when idle, beside Chromium's; and scrolling
     Window,
 }
 

@@ -22,7 +22,7 @@ impl Samples {
         Ok(value)
     }
 
-    fn quantile(&self, share: f64) -> f64 {
+    pub fn quantile(&self, share: f64) -> f64 {
         self.0[((self.0.len() - 1) as f64 * share).round() as usize]
     }
 

@@ -23,6 +23,7 @@ use crate::records::Records;
 #[derive(Default, Deserialize)]
 pub struct Chat {
     pub messages: Messages,
+    #[serde(default)]
     conversation: Conversation,
     #[serde(skip)]
     pub draft: String,
