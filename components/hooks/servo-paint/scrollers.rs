@@ -36,7 +36,10 @@ impl Paint {
             let (api, document) = (&painter.webrender_api, painter.webrender_document);
             let hits = Painter::hit_test_at_point_with_api_and_document(api, document, pointer);
             let hit = hits.into_iter().next()?;
-            Some((hit.external_scroll_id, pointer - hit.point_in_viewport * scale))
+            Some((
+                hit.external_scroll_id,
+                pointer - hit.point_in_viewport * scale,
+            ))
         });
         let mut found: Vec<Scroller> = Vec::new();
         for (id, corner) in viewport.into_iter().chain(pointed) {
@@ -84,15 +87,17 @@ fn nest(
             return None;
         };
         let transform = tree.cumulative_node_to_root_transform(node.parent?);
-        let place = |point| Some((transform.transform_point2d(point)? * scale).cast_unit() + corner);
+        let place =
+            |point| Some((transform.transform_point2d(point)? * scale).cast_unit() + corner);
         let rect = DeviceRect::new(place(info.clip_rect.min)?, place(info.clip_rect.max)?);
         let visible = around.map_or(rect, |around| around.intersection_unchecked(&rect));
         around = Some(visible);
         let overflow = info.content_rect.size() - info.clip_rect.size();
-        let range = |allowed: ScrollType, overflow: f32| match allowed.contains(ScrollType::InputEvents) {
-            true => overflow.max(0.0) * scale,
-            false => 0.0,
-        };
+        let range =
+            |allowed: ScrollType, overflow: f32| match allowed.contains(ScrollType::InputEvents) {
+                true => overflow.max(0.0) * scale,
+                false => 0.0,
+            };
         let ExternalScrollId(number, document) = info.external_id;
         Some(Scroller {
             id: (number, document.0, document.1),

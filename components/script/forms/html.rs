@@ -1,5 +1,7 @@
 //! Mends to Servo's own form controls that tools depend on. They apply with WebMCP off as well.
 
+use std::cell::Cell;
+
 use js::context::JSContext;
 use servo_constellation_traits::BlobImpl;
 use stylo_dom::ElementState;
@@ -17,8 +19,6 @@ use crate::dom::types::{
     Element, File, HTMLDialogElement, HTMLFormElement, HTMLInputElement, HTMLOptionElement,
     HTMLSelectElement, Node,
 };
-use crate::dom::validation::Validatable;
-use crate::dom::validitystate::ValidationFlags;
 
 /// Whether a count of steps is whole, allowing for binary rounding: 19.99 is 1,999 × 0.01.
 pub(crate) fn is_whole(steps: f64) -> bool {
@@ -89,6 +89,19 @@ pub(crate) fn stays_valid(cx: &mut JSContext, container: &Element, control: &Ele
     container.state().contains(ElementState::VALID) && !control.is_invalid(cx, false)
 }
 
+/// Optimisation: whether any of the form's controls is invalid. The search starts where the last one
+/// ended, so filling a long form from the top does not ask the filled ones again each time.
+pub(crate) fn has_invalid_control(cx: &mut JSContext, form: &HTMLFormElement) -> bool {
+    thread_local! {
+        static START: Cell<usize> = const { Cell::new(0) };
+    }
+    let controls = form.controls().borrow();
+    let start = START.get().min(controls.len());
+    let mut order = (start..controls.len()).chain(0..start);
+    let found = order.find(|&index| controls[index].is_invalid(cx, false));
+    found.inspect(|&index| START.set(index)).is_some()
+}
+
 /// Optimisation: whether inserting `option` cannot change what `select` has selected, because the
 /// option before it has settled that. Looking at every option each time takes seconds for a long
 /// list.
@@ -108,26 +121,6 @@ pub(crate) fn keeps_shown_text(select: &HTMLSelectElement, mutation: &ChildrenMu
     };
     !select.selection_was_set().replace(false)
         && matches!(mutation, ChildrenMutation::Append { prev } if prev.following_siblings().all(is_inert))
-}
-
-/// Optimisation: validates `radio`, and only those of its `group` that then disagree with it on
-/// whether a value is missing. Validating one button walks the whole tree.
-pub(crate) fn validate_radio_group(
-    cx: &mut JSContext,
-    radio: &HTMLInputElement,
-    group: impl Iterator<Item = DomRoot<HTMLInputElement>>,
-) {
-    let is_missing = |cx: &mut JSContext, radio: &HTMLInputElement| {
-        let flags = radio.validity_state(cx).invalid_flags();
-        flags.contains(ValidationFlags::VALUE_MISSING)
-    };
-    super::validity::refresh(cx, radio.upcast());
-    let is_group_missing = is_missing(cx, radio);
-    for other in group {
-        if is_missing(cx, &other) != is_group_missing {
-            super::validity::refresh(cx, other.upcast());
-        }
-    }
 }
 
 /// The button that Enter presses. Servo looks only for an `<input>`.

@@ -8,6 +8,7 @@ mod call;
 mod controls;
 pub(crate) mod html;
 mod labels;
+pub(crate) mod radios;
 mod registry;
 mod snapshot;
 mod submission;

@@ -75,3 +75,8 @@ fn the_back_forward_cache() {
 fn lazy_frames() {
     passes("lazy.html");
 }
+
+#[test]
+fn validity_after_random_edits() {
+    passes("validity.html");
+}
