@@ -45,6 +45,7 @@ fn content_process(token: String) -> ! {
     // If the browser has died already, connecting to it fails.
     let _ = set_parent_process_death_signal(Some(Signal::KILL));
     sandbox::confine();
+    engine::enable_selectors();
     servo::run_content_process(token);
     exit(0)
 }

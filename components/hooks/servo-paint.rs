@@ -29,7 +29,8 @@ pub(crate) fn take_skipped() -> bool {
     DRAWING.load(Ordering::Relaxed) && SKIPPED.swap(false, Ordering::Relaxed)
 }
 
-/// WebRender's own rasteriser has no dithering, and clears faster without quads.
+/// WebRender's own rasteriser has no dithering, clears faster without quads, and aborts on
+/// `mix-blend-mode` unless that is left to its own blend equations.
 pub(crate) fn is_software(gl: &dyn Gl) -> bool {
     gl.get_string(RENDERER).starts_with("Software WebRender")
 }

@@ -178,6 +178,10 @@ impl WebViewDelegate for Delegate {
                 request.is_for_main_frame,
                 request.is_redirect,
             );
+            if top {
+                // Servo says nothing of a load until its response has come.
+                engine.tell(News::Load(id_of(&view), LoadStatus::Started));
+            }
             let Some(verdict) = engine
                 .browser
                 .vet_request(id_of(&view), &url, top, redirect)

@@ -45,6 +45,7 @@ use self::dialogs::OpenDialog;
 pub use self::dialogs::PageDialog;
 pub use self::news::News;
 use self::scratch::Scratch;
+pub use self::setup::enable_selectors;
 use self::stage::Stage;
 use crate::webdriver::Driver;
 

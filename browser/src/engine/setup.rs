@@ -58,6 +58,7 @@ pub fn preferences() -> Preferences {
         accessibility_enabled: true,
         dom_adoptedstylesheet_enabled: true,
         dom_async_clipboard_enabled: true,
+        dom_composition_event_enabled: true,
         dom_exec_command_enabled: true,
         dom_fontface_enabled: true,
         dom_indexeddb_enabled: true,
@@ -65,6 +66,7 @@ pub fn preferences() -> Preferences {
         dom_offscreen_canvas_enabled: true,
         dom_permissions_enabled: true,
         dom_storage_manager_api_enabled: true,
+        dom_visual_viewport_enabled: true,
         layout_columns_enabled: true,
         layout_container_queries_enabled: true,
         layout_variable_fonts_enabled: true,
@@ -72,6 +74,13 @@ pub fn preferences() -> Preferences {
         session_history_max_length: 5,
         ..Preferences::default()
     }
+}
+
+/// Selectors that Servo has no preference for. Call it in each content process. A script that uses
+/// one would otherwise throw, and a style sheet lose the whole rule.
+pub fn enable_selectors() {
+    stylo_static_prefs::set_pref!("layout.css.has-selector.enabled", true);
+    stylo_static_prefs::set_pref!("layout.css.nth-child-of.enabled", true);
 }
 
 /// The browser's end of one script thread's channel. The link goes when the channel does.

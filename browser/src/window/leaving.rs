@@ -8,6 +8,7 @@ use servo_constellation::trimtab::exits;
 use tokio::sync::oneshot;
 use trimtab_agent::engine::Command;
 use trimtab_protocol::TabId;
+use trimtab_ui::tabs::Tab;
 use trimtab_ui::{Action, Placement};
 use url::Url;
 
@@ -68,6 +69,7 @@ impl Shell {
             remote.run(move |shell| {
                 if objects {
                     shell.chrome.tabs.activate(tab);
+                    shell.chrome.focus_page();
                     shell.ask(tab, None, Request::Leave(to));
                 } else {
                     shell.leave(tab, to);
@@ -77,6 +79,9 @@ impl Shell {
     }
 
     pub fn leave(&mut self, tab: TabId, to: Departure) {
+        if matches!(to, Departure::Back | Departure::Forward) {
+            self.chrome.tabs.get_mut(tab).map(Tab::stay);
+        }
         match to {
             // Servo cannot send a tab with no document elsewhere, so another takes its place.
             Departure::Load(url) if self.engine.lacks_document(tab) => {

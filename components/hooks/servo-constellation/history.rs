@@ -1,15 +1,16 @@
-//! What the browser's own Back, Forward, Reload and Stop need of a tab's history.
+//! What Back, Forward and Stop need of a tab's history, and which load gives way to which.
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use servo_base::id::{BrowsingContextId, PipelineId, WebViewId};
-use servo_constellation_traits::EmbedderToConstellationMessage as Message;
+use servo_constellation_traits::{EmbedderToConstellationMessage as Message, LoadOrigin};
 
 use crate::constellation_webview::ConstellationWebView;
 use crate::pipeline::Pipeline;
 use crate::session_history::{NeedsToReload, SessionHistoryDiff};
 
 type WebViews = FxHashMap<WebViewId, ConstellationWebView>;
+type Pipelines = FxHashMap<PipelineId, Pipeline>;
 
 /// Which steps through a tab's history take it to another document. The others stay in a
 /// single-page application, or move only a frame.
@@ -41,23 +42,42 @@ pub(crate) fn changed(tab: WebViewId, webviews: &WebViews) {
 }
 
 /// The load that `message` replaces because it has not arrived. Servo would drop the new one in its
-/// favour. A tab cannot do without its first document, its crash page or the history entry that it
-/// has already moved to, so those are left to arrive.
+/// favour.
 pub(crate) fn slow_load(
     message: &Message,
     webviews: &WebViews,
-    pipelines: &FxHashMap<PipelineId, Pipeline>,
+    pipelines: &Pipelines,
 ) -> Option<(WebViewId, PipelineId)> {
     let tab = match message {
         Message::LoadUrl(tab, _) | Message::Reload(tab) => *tab,
         Message::TraverseHistory(request) => request.webview_id,
         _ => return None,
     };
+    Some((tab, awaited(tab, webviews, pipelines)?.id))
+}
+
+/// The load that a page's next navigation replaces, as when a second link is clicked. It is never
+/// the person's own, or a page could keep them from leaving.
+pub(crate) fn overtaken(
+    tab: WebViewId,
+    webviews: &WebViews,
+    pipelines: &Pipelines,
+) -> Option<PipelineId> {
+    let load = awaited(tab, webviews, pipelines)?;
+    matches!(load.load_data.load_origin, LoadOrigin::Script(_)).then_some(load.id)
+}
+
+/// The tab's next document, if it can do without. It needs its first, its crash page, and that of a
+/// history entry that it has already moved to.
+fn awaited<'a>(
+    tab: WebViewId,
+    webviews: &WebViews,
+    pipelines: &'a Pipelines,
+) -> Option<&'a Pipeline> {
     let change = webviews.get(&tab)?.pending_changes.iter().find(|change| {
         change.browsing_context_id == BrowsingContextId::from(tab)
             && change.new_browsing_context_info.is_none()
             && !matches!(change.replace, Some(NeedsToReload::Yes(..)))
     })?;
-    let load = pipelines.get(&change.new_pipeline_id)?;
-    load.load_data.crash.is_none().then_some((tab, load.id))
+    (pipelines.get(&change.new_pipeline_id)).filter(|load| load.load_data.crash.is_none())
 }
