@@ -65,6 +65,7 @@ impl Shell {
             Action::Reply(id, reply) => self.reply(id, reply),
             Action::ExitFullscreen(tab) => on_view(tab, &servo::WebView::exit_fullscreen),
             Action::ClearSiteData => self.clear_site_data(),
+            Action::OpenFolder(folder) => self.open_folder(folder),
             Action::SaveCase(case) => self.save_case(case),
             Action::Quit => {
                 self.ask_to_quit(self.chrome.tabs.all().iter().map(|tab| tab.id).collect())
@@ -167,6 +168,17 @@ impl Shell {
         );
         data.clear_cookies(None);
         self.engine.servo.network_manager().clear_cache();
+    }
+
+    fn open_folder(&self, folder: std::path::PathBuf) {
+        let remote = self.remote.clone();
+        self.runtime.spawn(async move {
+            let mut opener = tokio::process::Command::new("xdg-open");
+            if !(opener.arg(&folder).status().await).is_ok_and(|status| status.success()) {
+                let problem = format!("xdg-open could not show {}.", folder.display());
+                remote.run(|shell| shell.chrome.report(problem));
+            }
+        });
     }
 
     fn save_case(&self, case: serde_json::Value) {

@@ -46,13 +46,24 @@ pub fn wish(feature: PermissionFeature) -> &'static str {
     }
 }
 
-pub fn points(rect: DeviceIntRect, scale: f32) -> Rect {
-    let rect = rect.to_f32();
-    Rect::from_min_max(pos2(rect.min.x, rect.min.y), pos2(rect.max.x, rect.max.y)) / scale
+/// Turns a control's place into points from the page's corner. Whatever their type says, Servo gives
+/// CSS pixels from the corner of the control's own frame.
+#[derive(Clone, Copy)]
+pub struct Placing {
+    pub zoom: f32,
+    pub frame: egui::Vec2,
+}
+
+impl Placing {
+    pub fn points(self, rect: DeviceIntRect) -> Rect {
+        let rect = rect.to_f32();
+        let rect = Rect::from_min_max(pos2(rect.min.x, rect.min.y), pos2(rect.max.x, rect.max.y));
+        (rect * self.zoom).translate(self.frame)
+    }
 }
 
 impl Request {
-    pub fn describe(&self, scale: f32) -> Control {
+    pub fn describe(&self, placing: Placing) -> Control {
         match self {
             Self::Dialog(PageDialog {
                 dialog,
@@ -84,20 +95,20 @@ impl Request {
                 guard: Default::default(),
             },
             Self::Select(select) => Control::Select {
-                anchor: points(select.position(), scale),
+                anchor: placing.points(select.position()),
                 choices: select.options().iter().flat_map(choices).collect(),
                 selected: select.selected_options(),
                 multiple: select.allow_select_multiple(),
                 cursor: None,
             },
             Self::Color(picker) => Control::Color {
-                anchor: points(picker.position(), scale),
+                anchor: placing.points(picker.position()),
                 rgb: picker
                     .current_color()
                     .map_or([0; 3], |c| [c.red, c.green, c.blue]),
             },
             Self::Menu(menu) => Control::Menu {
-                anchor: points(menu.position(), scale),
+                anchor: placing.points(menu.position()),
                 entries: menu.items().iter().map(entry).collect(),
             },
         }

@@ -11,11 +11,11 @@ use servo::{
 use trimtab_protocol::TabId;
 use trimtab_ui::{Action, Chrome, Command, Placement};
 use url::Url;
-use winit::event::{ElementState, KeyEvent, MouseButton, MouseScrollDelta, WindowEvent};
+use winit::event::{ElementState, Ime, KeyEvent, MouseButton, MouseScrollDelta, WindowEvent};
 use winit::keyboard::{Key, ModifiersState, NamedKey};
 
 use super::shell::Shell;
-use super::translate;
+use super::translate::{self, Composing};
 use crate::engine::Hand;
 
 #[derive(Default)]
@@ -28,7 +28,7 @@ pub struct Input {
     /// How many buttons went down on the page. It keeps the pointer until they come up.
     buttons_on_page: u8,
     pub held: ModifiersState,
-    composing: bool,
+    composing: Composing,
     /// A touchpad's scrolling that has not yet added up to a step of zoom.
     zoom_scroll: f64,
     /// Shortcuts that run unless the page keeps their key.
@@ -71,11 +71,7 @@ impl Shell {
                 is_synthetic: false,
                 ..
             } => self.on_key(event, key),
-            WindowEvent::Ime(ime) if self.chrome.page_takes_keys() => {
-                for event in translate::composition(ime, &mut self.input.composing) {
-                    self.give_page(event);
-                }
-            }
+            WindowEvent::Ime(ime) if self.chrome.page_takes_keys() => self.compose(ime),
             WindowEvent::CursorMoved { position, .. } => {
                 self.input.pointer = Pos2::new(position.x as f32, position.y as f32);
                 self.route_pointer();
@@ -95,6 +91,19 @@ impl Shell {
                 self.give_chrome(event);
             }
             _ => self.give_chrome(event),
+        }
+    }
+
+    fn compose(&mut self, ime: &Ime) {
+        for event in translate::composition(ime, &mut self.input.composing) {
+            self.give_page(event);
+        }
+    }
+
+    /// Call after a batch of events, when a commit would have come.
+    pub fn end_withdrawn_composition(&mut self) {
+        if self.input.composing == Composing::Withdrawn {
+            self.compose(&Ime::Commit(String::new()));
         }
     }
 
@@ -141,7 +150,7 @@ impl Shell {
         let command = chord.and_then(|(modifiers, key)| Command::for_key(modifiers, key));
         let escape = pressed && key.logical_key == Key::Named(NamedKey::Escape);
 
-        if escape && self.chrome.leave_fullscreen() {
+        if escape && self.chrome.escape() {
             // No page sees this key, so none can keep the screen.
         } else if let Some(command) =
             command.filter(|command| !(for_page && command.yields_to_page()))

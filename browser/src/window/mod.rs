@@ -5,6 +5,7 @@
 
 mod actions;
 mod controls;
+mod desktop;
 mod fonts;
 mod input;
 mod leaving;
@@ -31,6 +32,7 @@ use winit::event::WindowEvent;
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop, EventLoopProxy};
 use winit::window::WindowId;
 
+use self::desktop::DesktopTheme;
 use self::shell::Shell;
 
 /// Wakes the window from another thread.
@@ -75,6 +77,7 @@ struct Launch {
     shared: Shared,
     remote: Remote,
     runtime: Runtime,
+    desktop: DesktopTheme,
 }
 
 /// winit makes windows only once its loop runs.
@@ -88,6 +91,7 @@ struct App {
 pub fn run(options: EngineOptions, urls: Vec<Url>, profile: Profile, shared: Shared) -> u8 {
     let json = shared.json;
     let open = || {
+        let desktop = DesktopTheme::follow();
         let event_loop = EventLoop::with_user_event().build().ok().context(
             "there is no display: set DISPLAY or WAYLAND_DISPLAY, or use a command such as `trimtab tools URL`",
         )?;
@@ -103,6 +107,7 @@ pub fn run(options: EngineOptions, urls: Vec<Url>, profile: Profile, shared: Sha
             shared,
             remote,
             runtime,
+            desktop,
         });
         let mut app = App {
             launch,

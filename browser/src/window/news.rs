@@ -13,7 +13,7 @@ use trimtab_ui::Placement;
 use trimtab_ui::page::ControlId;
 use trimtab_ui::tabs::{Load, Tab, Trouble};
 
-use super::controls::{self, Request};
+use super::controls::{self, Placing, Request};
 use super::shell::{Pending, Shell};
 use super::translate;
 use crate::engine::{Hand, News};
@@ -158,7 +158,7 @@ impl Shell {
         self.requests_made += 1;
         let id = ControlId(self.requests_made);
         self.chrome
-            .show_control(tab, id, request.describe(self.surface.scale()));
+            .show_control(tab, id, request.describe(self.placing(tab, source)));
         self.requests.insert(
             id,
             Pending {
@@ -170,6 +170,20 @@ impl Shell {
         // At once, so that the next key is the control's.
         self.lay_out();
         self.repaint();
+    }
+
+    fn placing(&self, tab: TabId, control: Option<EmbedderControlId>) -> Placing {
+        let corner = control
+            .zip(self.input.last_on_page)
+            .and_then(|(id, pointer)| {
+                let paint = self.engine.servo.paint();
+                paint.frame_corner(self.engine.view(tab)?.id(), id.pipeline_id, pointer)
+            });
+        let corner = corner.unwrap_or_default();
+        Placing {
+            zoom: self.chrome.tabs.get(tab).map_or(1.0, |tab| tab.zoom),
+            frame: egui::vec2(corner.x, corner.y) / self.surface.scale(),
+        }
     }
 
     fn withdraw(&mut self, gone: impl Fn(&Pending) -> bool) {
@@ -189,7 +203,7 @@ impl Shell {
             EmbedderControl::ContextMenu(menu) => self.ask(tab, Some(id), Request::Menu(menu)),
             EmbedderControl::FilePicker(picker) => self.pick_files(tab, picker),
             EmbedderControl::InputMethod(control) => {
-                let place = controls::points(control.position(), self.surface.scale());
+                let place = self.placing(tab, Some(id)).points(control.position());
                 self.input.text_controls.insert(tab, (id, place));
                 self.repaint();
             }

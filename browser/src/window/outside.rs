@@ -1,7 +1,6 @@
-//! What reaches the window from outside: other starts and MCP clients, signals, the desktop's theme.
+//! What reaches the window from outside: other starts, MCP clients and signals.
 
 use std::sync::Arc;
-use std::thread;
 
 use tokio::signal::unix::{SignalKind, signal};
 use trimtab_agent::browser::Browser;
@@ -63,25 +62,5 @@ pub(super) fn listen(remote: &Remote, browser: Browser, options: Options, approv
             arrivals.recv().await;
             window.run(|shell| shell.quitting = true);
         });
-    }
-    let window = remote.clone();
-    thread::spawn(move || follow_theme(&window));
-}
-
-/// winit knows the theme on neither X11 nor Wayland; the desktop's portal does, if there is one.
-fn follow_theme(remote: &Remote) {
-    let apply = |mode| {
-        let theme = match mode {
-            dark_light::Mode::Dark => egui::Theme::Dark,
-            _ => egui::Theme::Light,
-        };
-        remote.run(move |shell| shell.surface.input.egui_input_mut().system_theme = Some(theme));
-    };
-    if let Ok(mode) = dark_light::detect() {
-        apply(mode);
-        dark_light::subscribe()
-            .iter()
-            .flat_map(dark_light::Watcher::iter)
-            .for_each(apply);
     }
 }

@@ -61,17 +61,18 @@ impl Reader {
         Some((tree, *self.roots.get(&tree)?)).filter(|root| self.nodes.contains_key(root))
     }
 
-    /// Adds the page, whose corner is at `corner` in points, to the chrome's tree.
+    /// Names the window, and adds the page, whose corner is at `corner` in points, to the chrome's tree.
     pub fn add_to(
         &mut self,
         chrome: &mut TreeUpdate,
         corner: egui::Vec2,
         scale: f32,
     ) -> Option<()> {
-        let top = self.root_of(self.view.as_ref()?.accesskit_tree_id()?)?;
         let window = chrome.tree.as_ref()?.root;
         let frame = egui::Id::unique("page frame").accesskit_id();
         let (_, root) = chrome.nodes.iter_mut().find(|(id, _)| *id == window)?;
+        root.set_label("Trimtab");
+        let top = self.root_of(self.view.as_ref()?.accesskit_tree_id()?)?;
         root.push_child(frame);
         // The chrome's nodes are in points, and Servo's in device pixels.
         let mut node = Node::new(Role::GenericContainer);
@@ -129,7 +130,12 @@ fn describe(source: &engine::Node) -> Node {
                 $(engine::Role::$same => Role::$same,)*
                 // Screen readers are given runs of text only inside a text field or a label.
                 engine::Role::TextRun if source.value().is_some_and(|text| !text.trim().is_empty()) => Role::Label,
-                _ => Role::GenericContainer,
+                _ => match source.html_tag() {
+                    Some("button") => Role::Button,
+                    Some("li") => Role::ListItem,
+                    Some("ol" | "ul") => Role::List,
+                    _ => Role::GenericContainer,
+                },
             }
         };
     }

@@ -24,6 +24,7 @@ use winit::dpi::PhysicalSize;
 use winit::event_loop::ActiveEventLoop;
 
 use super::controls::Request;
+use super::desktop::DesktopTheme;
 use super::input::Input;
 use super::surface::Surface;
 use super::{Launch, Remote, Signal, fonts, outside};
@@ -54,7 +55,9 @@ pub struct Shell {
     recorder: Recorder,
     next_frame: Option<Instant>,
     title: String,
-    theme: egui::Theme,
+    desktop: DesktopTheme,
+    /// What the pages and the title bar were last told.
+    theme: Option<egui::Theme>,
 }
 
 pub struct Pending {
@@ -73,6 +76,7 @@ impl Shell {
             shared,
             remote,
             runtime,
+            desktop,
         } = launch;
         let base_url = shared.base_url.as_ref().map(url::Url::as_str);
         let model = shared
@@ -80,7 +84,8 @@ impl Shell {
             .as_ref()
             .map(|model| Choice::parse(model, base_url))
             .transpose()?;
-        options.webmcp &= profile.settings().map_or(true, |settings| settings.webmcp);
+        let settings = profile.settings().unwrap_or_default();
+        options.webmcp &= settings.webmcp;
 
         let ctx = egui::Context::default();
         trimtab_ui::theme::install(&ctx);
@@ -91,7 +96,8 @@ impl Shell {
                 repaint.send(Signal::Repaint(when));
             }
         });
-        let surface = Surface::new(event_loop, &ctx, remote.0.clone())?;
+        desktop.repaint_on_change(&ctx);
+        let surface = Surface::new(event_loop, &ctx, settings.window, remote.0.clone())?;
         let screen = Screen {
             context: surface.page.clone(),
             scale: surface.scale(),
@@ -140,7 +146,8 @@ impl Shell {
             chrome,
             engine,
             surface,
-            theme: ctx.theme(),
+            desktop,
+            theme: None,
             ctx,
             profile,
             remote,
@@ -177,6 +184,7 @@ impl Shell {
         if self.quitting {
             return None;
         }
+        self.end_withdrawn_composition();
         self.perform_actions();
         for news in self.engine.spin() {
             self.on_news(news);
@@ -231,6 +239,7 @@ impl Shell {
     }
 
     fn lay_out_only(&mut self) {
+        self.surface.input.egui_input_mut().system_theme = self.desktop.get();
         self.surface.reader.follow(self.active_view());
         self.surface.lay_out(self.chrome.page_rect(), |ui| {
             if let Some(((picture, _), page)) = self.cover.as_ref().zip(self.chrome.page_rect()) {
@@ -251,7 +260,11 @@ impl Shell {
     pub fn lay_out(&mut self) {
         self.lay_out_only();
         self.perform_actions();
-        if std::mem::replace(&mut self.theme, self.ctx.theme()) != self.theme {
+        if self.theme.replace(self.ctx.theme()) != self.theme {
+            self.surface.window.set_theme(Some(match self.ctx.theme() {
+                egui::Theme::Light => winit::window::Theme::Light,
+                egui::Theme::Dark => winit::window::Theme::Dark,
+            }));
             self.engine
                 .views()
                 .iter()
@@ -275,7 +288,7 @@ impl Shell {
     }
 
     pub fn page_theme(&self) -> servo::Theme {
-        match self.theme {
+        match self.ctx.theme() {
             egui::Theme::Light => servo::Theme::Light,
             egui::Theme::Dark => servo::Theme::Dark,
         }
@@ -323,6 +336,7 @@ impl Shell {
 
     /// Saves everything. The process is about to end, so nothing else is taken down.
     pub fn close(mut self) {
+        self.chrome.remember_window(self.surface.shape());
         self.surface.window.set_visible(false);
         self.chrome.finish();
         drop(self.recorder);

@@ -65,19 +65,33 @@ pub fn key(event: &KeyEvent, held: ModifiersState) -> InputEvent {
     ))
 }
 
-/// winit does not say when a composition starts or ends, so `composing` keeps track.
-pub fn composition(ime: &Ime, composing: &mut bool) -> Vec<InputEvent> {
+/// How far an input method has got with a page's text.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Composing {
+    #[default]
+    No,
+    Yes,
+    /// Its text has gone: cancelled, unless it is committed straight away.
+    Withdrawn,
+}
+
+pub fn composition(ime: &Ime, composing: &mut Composing) -> Vec<InputEvent> {
     let event = |state, data: &str| {
         let data = data.to_owned();
         InputEvent::Ime(ImeEvent::Composition(CompositionEvent { state, data }))
     };
-    let (state, text) = match ime {
-        Ime::Preedit(text, _) if *composing || !text.is_empty() => (CompositionState::Update, text),
-        Ime::Commit(text) => (CompositionState::End, text),
+    let (next, state, text) = match ime {
+        Ime::Preedit(text, _) if !text.is_empty() => {
+            (Composing::Yes, CompositionState::Update, text)
+        }
+        Ime::Preedit(text, _) if *composing == Composing::Yes => {
+            (Composing::Withdrawn, CompositionState::Update, text)
+        }
+        Ime::Commit(text) => (Composing::No, CompositionState::End, text),
         _ => return Vec::new(),
     };
-    let was_composing = std::mem::replace(composing, state == CompositionState::Update);
-    let start = (!was_composing).then(|| event(CompositionState::Start, ""));
+    let starts = std::mem::replace(composing, next) == Composing::No;
+    let start = starts.then(|| event(CompositionState::Start, ""));
     start.into_iter().chain([event(state, text)]).collect()
 }
 

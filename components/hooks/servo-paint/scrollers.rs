@@ -32,15 +32,7 @@ impl Paint {
         let scale = view.device_pixels_per_page_pixel();
         let viewport = (view.root_pipeline_id)
             .map(|root| (ExternalScrollId(0, root.into()), DeviceVector2D::zero()));
-        let pointed = pointer.and_then(|pointer| {
-            let (api, document) = (&painter.webrender_api, painter.webrender_document);
-            let hits = Painter::hit_test_at_point_with_api_and_document(api, document, pointer);
-            let hit = hits.into_iter().next()?;
-            Some((
-                hit.external_scroll_id,
-                pointer - hit.point_in_viewport * scale,
-            ))
-        });
+        let pointed = pointer.and_then(|pointer| painter.innermost_at(pointer, scale.get()));
         let mut found: Vec<Scroller> = Vec::new();
         for (id, corner) in viewport.into_iter().chain(pointed) {
             let Some(document) = view.pipelines.get(&id.1.into()) else {
@@ -56,6 +48,21 @@ impl Paint {
         found
     }
 
+    /// Where a frame's viewport starts, if `pointer` is in it. Nothing else here knows where frames are.
+    pub fn frame_corner(
+        &self,
+        tab: WebViewId,
+        frame: PipelineId,
+        pointer: DevicePoint,
+    ) -> Option<DeviceVector2D> {
+        let painter = self.painter(tab.into());
+        let scale = painter
+            .webview_renderer(tab)?
+            .device_pixels_per_page_pixel();
+        let (scroller, corner) = painter.innermost_at(pointer, scale.get())?;
+        (PipelineId::from(scroller.1) == frame).then_some(corner)
+    }
+
     /// Scrolls to `offset`, in device pixels, and tells the page.
     pub fn scroll_to(&self, tab: WebViewId, id: ScrollerId, offset: DeviceVector2D) {
         let id = ExternalScrollId(id.0, webrender_api::PipelineId(id.1, id.2));
@@ -68,6 +75,21 @@ impl Paint {
         if let Some(view) = painter.webview_renderer(tab) {
             view.send_scroll_positions_to_layout_for_pipeline(PipelineId::from(id.1), id);
         }
+    }
+}
+
+impl Painter {
+    /// The scroller at `point`, and where its document's viewport starts.
+    fn innermost_at(
+        &self,
+        point: DevicePoint,
+        scale: f32,
+    ) -> Option<(ExternalScrollId, DeviceVector2D)> {
+        let (api, document) = (&self.webrender_api, self.webrender_document);
+        let hits = Self::hit_test_at_point_with_api_and_document(api, document, point);
+        let hit = hits.into_iter().next()?;
+        let within: DevicePoint = (hit.point_in_viewport * scale).cast_unit();
+        Some((hit.external_scroll_id, point - within))
     }
 }
 

@@ -29,7 +29,7 @@ use crate::database::{Database, Format};
 pub use crate::error::{Error, Result};
 pub use crate::folder::user_folder;
 pub use crate::history::{Bookmark, Suggestion, Visit};
-pub use crate::settings::{Settings, Theme};
+pub use crate::settings::{Settings, Theme, WindowShape};
 pub use crate::sites::Sites;
 pub use crate::tabs::SavedTab;
 

@@ -17,6 +17,15 @@ pub struct Settings {
     /// In logical pixels.
     pub sidebar_width: f32,
     pub sidebar_open: bool,
+    /// As it was when it last closed.
+    pub window: Option<WindowShape>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+pub struct WindowShape {
+    /// In logical pixels.
+    pub size: [u16; 2],
+    pub maximized: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
@@ -38,6 +47,7 @@ impl Default for Settings {
             webmcp: true,
             sidebar_width: 380.0,
             sidebar_open: true,
+            window: None,
         }
     }
 }

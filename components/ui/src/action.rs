@@ -28,6 +28,8 @@ pub enum Action {
     ExitFullscreen(TabId),
     /// Delete cookies, web storage and the cache.
     ClearSiteData,
+    /// Show a folder in the desktop's file manager.
+    OpenFolder(std::path::PathBuf),
     /// Ask where, and add this case to a file for `trimtab eval`.
     SaveCase(serde_json::Value),
     Quit,

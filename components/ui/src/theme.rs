@@ -143,6 +143,8 @@ pub fn install(ctx: &Context) {
     }
     // Ctrl and plus zooms the page, not the chrome.
     ctx.options_mut(|options| options.zoom_with_keyboard = false);
+    // Left to follow the system, a title bar on X11 is always dark.
+    ctx.options_mut(|options| options.sync_window_theme = false);
     ctx.options_mut(|options| options.fallback_theme = Theme::Light);
 }
 

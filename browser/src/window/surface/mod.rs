@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::Context as _;
 use egui::{ViewportId, ViewportInfo};
 use servo::RenderingContext;
+use trimtab_profile::WindowShape;
 use winit::dpi::{LogicalSize, PhysicalSize};
 use winit::event_loop::{ActiveEventLoop, EventLoopProxy};
 use winit::platform::wayland::WindowAttributesExtWayland;
@@ -19,6 +20,11 @@ use super::reader::Reader;
 
 /// `1` draws with OpenGL and `0` without, whether or not there is a graphics card.
 const OPENGL_VARIABLE: &str = "TRIMTAB_OPENGL";
+
+const FIRST_SHAPE: WindowShape = WindowShape {
+    size: [1280, 800],
+    maximized: false,
+};
 
 /// A way to put pixels in the window.
 trait Renderer {
@@ -66,6 +72,13 @@ fn renderer(window: &Window) -> anyhow::Result<Box<dyn Renderer>> {
     Ok(Box::new(gl::Gl::new(window, size)?))
 }
 
+fn fits(event_loop: &ActiveEventLoop, [width, height]: [u16; 2]) -> bool {
+    event_loop.available_monitors().any(|monitor| {
+        let room: LogicalSize<u16> = monitor.size().to_logical(monitor.scale_factor());
+        width <= room.width && height < room.height
+    })
+}
+
 pub struct Surface {
     pub input: egui_winit::State,
     pub reader: Reader,
@@ -84,13 +97,16 @@ impl Surface {
     pub fn new(
         event_loop: &ActiveEventLoop,
         ctx: &egui::Context,
+        last_shape: Option<WindowShape>,
         signals: EventLoopProxy<Signal>,
     ) -> anyhow::Result<Self> {
+        let shape = last_shape.unwrap_or(FIRST_SHAPE);
         // Screen readers must be connected before the window is first shown.
         let attributes = Window::default_attributes()
             .with_title("Trimtab")
             .with_name("trimtab", "trimtab")
-            .with_inner_size(LogicalSize::new(1280, 800))
+            .with_inner_size(LogicalSize::<u16>::from(shape.size))
+            .with_maximized(shape.maximized || !fits(event_loop, shape.size))
             .with_min_inner_size(LogicalSize::new(600, 440))
             .with_visible(false);
         let window = event_loop
@@ -122,6 +138,20 @@ impl Surface {
 
     pub fn scale(&self) -> f32 {
         self.window.scale_factor() as f32
+    }
+
+    pub fn shape(&self) -> WindowShape {
+        if self.window.is_maximized() || self.window.fullscreen().is_some() {
+            return WindowShape {
+                maximized: true,
+                ..FIRST_SHAPE
+            };
+        }
+        let size = self.window.inner_size();
+        WindowShape {
+            size: size.to_logical::<u16>(self.window.scale_factor()).into(),
+            maximized: false,
+        }
     }
 
     /// Runs egui on the input so far. Its frame waits for [`Surface::present`].

@@ -198,7 +198,7 @@ fn suggestion(ui: &mut Ui, row: &Row, width: f32, chosen: bool) -> bool {
     at.x = paint_line(
         ui,
         at,
-        line(ui, &row.title, font::BODY, colors.text, width / 2.0),
+        widgets::title(ui, &row.title, font::BODY, colors.text, width / 2.0),
     );
     at.x += space::S;
     let room = response.rect.right() - at.x - space::S;

@@ -90,8 +90,14 @@ impl Chrome {
         }
     }
 
+    /// Esc leaves fullscreen, or closes the downloads, which open without taking the keyboard.
+    /// Returns whether it did either.
+    pub fn escape(&mut self) -> bool {
+        self.leave_fullscreen() | std::mem::take(&mut self.downloads.open)
+    }
+
     /// Returns whether a page had the whole screen.
-    pub fn leave_fullscreen(&mut self) -> bool {
+    pub(super) fn leave_fullscreen(&mut self) -> bool {
         let Some(tab) = self.tabs.active_mut().filter(|tab| tab.fullscreen) else {
             return false;
         };

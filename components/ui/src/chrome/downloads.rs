@@ -3,6 +3,7 @@
 use egui::{Label, Popup, PopupCloseBehavior, ProgressBar, ScrollArea, Ui};
 use trimtab_network::{Download, DownloadId, Downloads, State};
 
+use crate::Action;
 use crate::theme::{palette, space};
 use crate::widgets::{self, Button, Icon, bytes, caption, icon_button, strong};
 
@@ -21,7 +22,7 @@ impl Shelf {
         self.open || !downloads.list().is_empty()
     }
 
-    pub fn show(&mut self, ui: &mut Ui, downloads: &Downloads) {
+    pub fn show(&mut self, ui: &mut Ui, downloads: &Downloads, actions: &mut Vec<Action>) {
         if !self.has_button(downloads) {
             return;
         }
@@ -42,12 +43,12 @@ impl Shelf {
                 ui.set_width(340.0);
                 egui::Frame::new()
                     .inner_margin(space::S)
-                    .show(ui, |ui| contents(ui, &list, downloads));
+                    .show(ui, |ui| contents(ui, &list, downloads, actions));
             });
     }
 }
 
-fn contents(ui: &mut Ui, list: &[Download], downloads: &Downloads) {
+fn contents(ui: &mut Ui, list: &[Download], downloads: &Downloads, actions: &mut Vec<Action>) {
     ui.spacing_mut().item_spacing = egui::vec2(space::S, space::S);
     widgets::row(ui, |ui| {
         ui.heading("Downloads");
@@ -60,12 +61,12 @@ fn contents(ui: &mut Ui, list: &[Download], downloads: &Downloads) {
     }
     ScrollArea::vertical().max_height(360.0).show(ui, |ui| {
         for download in list.iter().rev().take(SHOWN) {
-            entry(ui, download, downloads);
+            actions.extend(entry(ui, download, downloads));
         }
     });
 }
 
-fn entry(ui: &mut Ui, download: &Download, downloads: &Downloads) {
+fn entry(ui: &mut Ui, download: &Download, downloads: &Downloads) -> Option<Action> {
     let colors = palette(ui);
     let (received, site) = (
         bytes(download.received),
@@ -95,7 +96,7 @@ fn entry(ui: &mut Ui, download: &Download, downloads: &Downloads) {
     ui.horizontal(|ui| {
         widgets::icon(ui, icon, color);
         ui.vertical(|ui| {
-            ui.set_width(250.0);
+            ui.set_width(220.0);
             ui.spacing_mut().item_spacing.y = 2.0;
             ui.add(Label::new(strong(&download.name)).truncate());
             ui.label(caption(detail));
@@ -109,10 +110,21 @@ fn entry(ui: &mut Ui, download: &Download, downloads: &Downloads) {
             State::Running if icon_button(ui, Icon::X, "Cancel").clicked() => {
                 downloads.cancel(download.id)
             }
-            State::Done(path) if icon_button(ui, Icon::Copy, "Copy the file's path").clicked() => {
-                ui.copy_text(path.display().to_string());
+            State::Done(path) => {
+                ui.spacing_mut().item_spacing.x = 0.0;
+                if icon_button(ui, Icon::Copy, "Copy the file's path").clicked() {
+                    ui.copy_text(path.display().to_string());
+                }
+                // The file itself is never opened from here, since a site chose what is in it.
+                if icon_button(ui, Icon::FolderOpen, "Open its folder").clicked() {
+                    return path
+                        .parent()
+                        .map(|folder| Action::OpenFolder(folder.into()));
+                }
             }
             _ => {}
         }
-    });
+        None
+    })
+    .inner
 }

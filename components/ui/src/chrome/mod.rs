@@ -14,7 +14,7 @@ use egui::{Context, Pos2, Rect};
 use trimtab_agent::browser::{Event, Subscription};
 use trimtab_agent::gate::Caller;
 use trimtab_chat::{CallReport, Choice};
-use trimtab_profile::Settings;
+use trimtab_profile::{Settings, WindowShape};
 use trimtab_protocol::TabId;
 use trimtab_webmcp::Event as Webmcp;
 use url::Url;
@@ -304,6 +304,11 @@ impl Chrome {
                 self.ctx.request_repaint();
             }
         }
+    }
+
+    /// The shape to open the window in next time.
+    pub fn remember_window(&mut self, shape: WindowShape) {
+        self.settings.window = Some(shape);
     }
 
     /// Waits until the profile holds everything.

@@ -145,7 +145,7 @@ fn paint(ui: &Ui, tab: &Tab, response: &Response, active: bool, busy: bool) -> b
         widgets::paint_line(
             ui,
             start,
-            widgets::line(ui, label, font, color, end - start.x - 2.0),
+            widgets::title(ui, label, font, color, end - start.x - 2.0),
         );
     }
     closable && close_button(ui, button, response.id, label)

@@ -53,7 +53,7 @@ impl Chrome {
             };
             target = ui.allocate_ui(vec2(width, CONTROL_HEIGHT + 2.0), bar).inner;
             ui.add_space(space::XS);
-            self.downloads.show(ui, &self.services.downloads);
+            (self.downloads).show(ui, &self.services.downloads, &mut self.actions);
             if icon_toggle(ui, Icon::PanelRight, "Sidebar", self.settings.sidebar_open).clicked() {
                 command = Some(Command::ToggleSidebar);
             }

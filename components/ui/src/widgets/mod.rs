@@ -5,6 +5,7 @@ mod buttons;
 mod guard;
 mod list;
 mod records;
+mod title;
 
 pub use buttons::{
     Button, focus_ring, icon_button, icon_toggle, menu_item, row_button, segmented, switch,
@@ -13,6 +14,7 @@ pub use guard::{Guard, SETTLE_SECONDS};
 pub use list::VirtualList;
 pub use lucide_icons::Icon;
 pub use records::{Record, RecordEvent, records, when};
+pub use title::title;
 
 use std::sync::Arc;
 

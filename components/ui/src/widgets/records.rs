@@ -44,7 +44,7 @@ pub fn records<T>(
         paint_line(
             ui,
             start + vec2(space::S, -9.0),
-            line(ui, &title, font::BODY, colors.text, room),
+            super::title(ui, &title, font::BODY, colors.text, room),
         );
         paint_line(
             ui,
