@@ -140,6 +140,11 @@ impl Screen {
             .exits(0);
     }
 
+    pub fn drag(&self, (x, y): (usize, usize), (to_x, to_y): (usize, usize)) {
+        let words = format!("mousemove {x} {y} mousedown 1 mousemove {to_x} {to_y} mouseup 1");
+        self.xdotool(&words.split(' ').collect::<Vec<_>>()).exits(0);
+    }
+
     /// The title of the tab on show.
     pub fn title(&self) -> String {
         let name = self.on_window("getwindowname").stdout;

@@ -1,5 +1,8 @@
 //! The window, under Xvfb with real input. Pages report what they see in their titles.
 
+mod drawing;
+mod leaving;
+
 use std::path::Path;
 
 use axum::Router;
@@ -269,25 +272,6 @@ fn a_page_gets_the_wheel_its_dialogs_and_its_select() {
 }
 
 #[test]
-fn unsaved_work_is_not_closed_without_asking() {
-    let (screen, home) = (Screen::default(), tempdir().unwrap());
-    let site = Site::page(&format!(
-        "{ECHO}<script>onbeforeunload = event => event.preventDefault()</script>"
-    ));
-    let browser = screen.start(home.path(), &[&site.url("/")]);
-    screen.expect_title("Ready");
-    screen.keys("a");
-    screen.expect_title("Key a");
-    screen.keys("ctrl+w");
-    screen.expect_color(ACCENT, PAGE, 40);
-    screen.keys("Escape b");
-    screen.expect_title("Key b");
-    screen.keys("ctrl+w");
-    click_on(&screen, ACCENT, PAGE, 40);
-    browser.finish().exits(0);
-}
-
-#[test]
 fn a_page_reads_the_clipboard_only_when_the_person_pastes() {
     let (screen, home) = (Screen::default(), tempdir().unwrap());
     let site = Site::page(
@@ -327,38 +311,11 @@ fn pages_get_what_real_applications_assume() {
             svg.getAttribute('data-other-name'),
             document.querySelector('p').matches(':read-write'),
             document.body.matches(':read-write'),
+            document.body.matches(':has(> svg)'),
             document.activeElement.id,
           ];
         </script>",
     );
     let _browser = screen.start(home.path(), &[&site.url("/")]);
-    screen.expect_title("true,ab,true,false,first");
-}
-
-#[test]
-fn another_address_replaces_one_that_never_answers() {
-    let (screen, home) = (Screen::default(), tempdir().unwrap());
-    let (asked, requests) = std::sync::mpsc::channel();
-    let silent = move || {
-        asked.send(()).unwrap();
-        std::future::pending::<()>()
-    };
-    let site = Site::new(
-        Router::new()
-            .route("/silent", get(silent))
-            .route("/1", html("<title>One</title>"))
-            .route("/2", html("<title>Two</title>")),
-    );
-    // First in a tab that has no page yet, then in one that has.
-    let _browser = screen.start(home.path(), &[&site.url("/silent")]);
-    eventually("the tab asks", || requests.try_recv().is_ok());
-    screen.keys("ctrl+l");
-    go(&screen, &site.url("/1"));
-    screen.expect_title("One");
-    screen.keys("ctrl+l");
-    go(&screen, &site.url("/silent?again"));
-    eventually("the tab asks again", || requests.try_recv().is_ok());
-    screen.keys("ctrl+l");
-    go(&screen, &site.url("/2"));
-    screen.expect_title("Two");
+    screen.expect_title("true,ab,true,false,true,first");
 }
