@@ -1,7 +1,6 @@
 //! Sets up the engine's network layer, whose own logic is in components/hooks/servo-net.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
@@ -55,11 +54,8 @@ pub fn save_downloads_with(downloads: Downloads) {
     });
 }
 
-fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    let name = file.display();
-    let pem = fs::read_to_string(file).with_context(|| format!("cannot read {name}"))?;
-    trimtab::read_certificates(pem.trim_start_matches('\u{feff}'))
-        .with_context(|| format!("--ca-cert: a certificate in {name} is damaged"))
+fn certificates(pem: &str) -> Result<Vec<CertificateDer<'static>>> {
+    trimtab::read_certificates(pem).context("--ca-cert: a certificate in the file is damaged")
 }
 
 fn public_or(allowed: Vec<Origin>) -> AddressFilter {

@@ -5,6 +5,8 @@ use std::path::Path;
 
 use url::{Host, Url};
 
+use crate::text::{is_invisible, visible};
+
 /// Schemes that are written without `//`. Anything else before a colon is taken for a host.
 const BARE_SCHEMES: [&str; 9] = [
     "about",
@@ -16,6 +18,17 @@ const BARE_SCHEMES: [&str; 9] = [
     "javascript",
     "mailto",
     "tel",
+];
+
+/// What mail, chat, code and documents put around an address.
+const WRAPPERS: [(char, char); 7] = [
+    ('<', '>'),
+    ('"', '"'),
+    ('\'', '\''),
+    ('`', '`'),
+    ('(', ')'),
+    ('“', '”'),
+    ('‘', '’'),
 ];
 
 #[derive(Debug, thiserror::Error)]
@@ -30,9 +43,11 @@ pub struct NotAUrl {
 /// A local or private host gets `http`, any other `https`. A path is one that starts with `/`,
 /// `./`, `../` or `~/`; the disk is not consulted. Words with spaces between them are refused.
 pub fn parse(typed: &str) -> Result<Url, NotAUrl> {
-    let text = typed.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    let text = unwrap(typed);
     let url = if text.is_empty() {
         Err("it is empty".to_owned())
+    } else if let Some(rest) = text.strip_prefix("//").filter(|it| !it.starts_with('/')) {
+        web_url(rest)
     } else if ["/", "./", "../", "~/"].iter().any(|p| text.starts_with(p)) {
         file_url(text)
     } else if has_scheme(text) {
@@ -41,7 +56,7 @@ pub fn parse(typed: &str) -> Result<Url, NotAUrl> {
         web_url(text)
     };
     url.map_err(|cause| NotAUrl {
-        typed: crate::text::visible(typed),
+        typed: visible(typed),
         cause,
     })
 }
@@ -49,7 +64,7 @@ pub fn parse(typed: &str) -> Result<Url, NotAUrl> {
 /// [`parse`], for text that may as well be a search or a word of a sentence: a lone word such as
 /// `weather`, a number or a mail address is not a URL.
 pub fn recognise(typed: &str) -> Option<Url> {
-    let text = typed.trim();
+    let text = unwrap(typed);
     let url = parse(text).ok()?;
     if has_scheme(text) || url.scheme() == "file" {
         return Some(url);
@@ -60,7 +75,27 @@ pub fn recognise(typed: &str) -> Option<Url> {
         Host::Ipv4(address) => text.starts_with(&address.to_string()),
         Host::Ipv6(_) => true,
     };
-    (named && url.username().is_empty()).then_some(url)
+    // Quotes around a bare name ask for a search.
+    (named && !typed.contains('"') && url.username().is_empty()).then_some(url)
+}
+
+/// An address without what pasting brings along: blanks, unseen marks, quotes, a Markdown link.
+fn unwrap(typed: &str) -> &str {
+    let text = typed.trim_matches(|c: char| c.is_whitespace() || is_invisible(c));
+    let linked = || {
+        Some(
+            text.strip_prefix('[')?
+                .strip_suffix(')')?
+                .split_once("](")?
+                .1,
+        )
+    };
+    let wrapped = |&(open, close): &(char, char)| text.strip_prefix(open)?.strip_suffix(close);
+    WRAPPERS
+        .iter()
+        .find_map(wrapped)
+        .or_else(linked)
+        .map_or(text, str::trim)
 }
 
 fn has_scheme(text: &str) -> bool {
@@ -72,6 +107,13 @@ fn has_scheme(text: &str) -> bool {
 }
 
 fn web_url(text: &str) -> Result<Url, String> {
+    // Its scheme would be taken for the host.
+    if text
+        .split_once("//")
+        .is_some_and(|(head, _)| head.ends_with(':') && !head.contains(['/', '?', '#']))
+    {
+        return Err("something stands before its scheme".into());
+    }
     let with = |scheme| Url::parse(&format!("{scheme}://{text}")).map_err(|e| e.to_string());
     let plain = with("http")?;
     let one_label = plain.domain().is_some_and(|name| !name.contains('.'));
@@ -152,17 +194,38 @@ mod tests {
                 "file:///srv/my%20page.html?x#y",
             ),
             ("about:blank", "about:blank"),
+            ("<http://a.com/b>", "http://a.com/b"),
+            ("“a.com/b_(c)”\n", "https://a.com/b_(c)"),
+            ("'localhost:3000'", "http://localhost:3000/"),
+            ("[Shop](http://a.com/b)", "http://a.com/b"),
+            ("\u{200b}localhost:3000\u{200e}", "http://localhost:3000/"),
+            ("//a.com/b", "https://a.com/b"),
         ] {
             assert_eq!(parse(typed).unwrap().as_str(), expected);
         }
-        for typed in ["", "two words", "http://", "localhost:99999", "http://[x"] {
+        for typed in [
+            "",
+            "two words",
+            "http://",
+            "localhost:99999",
+            "http://[x",
+            "\"http://a.com",
+            "<>",
+        ] {
             assert!(parse(typed).is_err(), "{typed}");
         }
     }
 
     #[test]
     fn words_are_not_urls() {
-        for typed in ["weather", "3.14", "42", "ann@example.com", "what is a.b"] {
+        for typed in [
+            "weather",
+            "3.14",
+            "42",
+            "ann@example.com",
+            "what is a.b",
+            "\"node.js\"",
+        ] {
             assert_eq!(recognise(typed), None, "{typed}");
         }
         for typed in ["example.com", "localhost", "10.0.0.1", "http://wiki"] {

@@ -13,6 +13,14 @@ use crate::Failure;
 /// Twice the limit on arguments, which is what they take in UTF-16.
 const MAX_FILE_BYTES: u64 = 32 << 20;
 
+/// The first argument of a command that works on one page.
+#[derive(Debug, clap::Args)]
+pub struct Page {
+    /// The page, such as example.com, localhost:3000 or ./page.html
+    #[arg(value_parser = url)]
+    pub url: Url,
+}
+
 /// A URL as typed. In a shell, `page.html` is the file of that name if there is one.
 pub fn url(typed: &str) -> Result<Url, String> {
     let url = match Path::new(typed).is_file() {

@@ -44,7 +44,8 @@ pub struct EngineOptions {
     pub data_dir: Option<PathBuf>,
     /// From `--cookies`.
     pub cookies: Vec<trimtab_network::cookie_file::Cookie>,
-    pub ca_cert: Option<PathBuf>,
+    /// The PEM text of `--ca-cert`.
+    pub ca_cert: Option<String>,
     /// Refuse every request to a loopback or private address, judged after DNS.
     pub public_only: bool,
     /// The origins of `--allow`, which `public_only` lets through.

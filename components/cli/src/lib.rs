@@ -52,13 +52,13 @@ pub struct Cli {
 #[derive(Debug, Subcommand)]
 enum Command {
     /// List a page's tools
-    Tools(commands::tools::Args),
+    Tools(input::Page),
     /// Call one of a page's tools
     Call(commands::call::Args),
     /// Have the agent do something on a page
     Ask(commands::ask::Args),
     /// Print a page as Markdown
-    Read(commands::read::Args),
+    Read(input::Page),
     /// Save a picture of a page as a PNG
     Screenshot(commands::screenshot::Args),
     /// Find faults in a site's tools
@@ -104,9 +104,9 @@ impl Cli {
             ));
         }
         match command {
-            Command::Tools(args) => commands::tools::launch(args, shared),
+            Command::Tools(page) => commands::tools::launch(page, shared),
             Command::Call(args) => commands::call::launch(args, shared),
-            Command::Read(args) => commands::read::launch(args, shared),
+            Command::Read(page) => commands::read::launch(page, shared),
             Command::Screenshot(args) => commands::screenshot::launch(args, shared),
             Command::Check(args) => commands::check::launch(args, shared),
             Command::Ask(args) => commands::ask::launch(args, shared),

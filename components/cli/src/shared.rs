@@ -1,8 +1,10 @@
 //! The options that every command takes.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use trimtab_agent::gate::{Allow, Caller};
 use trimtab_agent::session;
 use trimtab_network::cookie_file::{self, Cookie};
@@ -54,7 +56,25 @@ pub struct Shared {
 
     /// Trust the certificates of this PEM file
     #[arg(long, global = true, value_name = "FILE")]
-    pub ca_cert: Option<PathBuf>,
+    #[arg(value_parser = PathBufValueParser::new().try_map(Certificates::read))]
+    pub ca_cert: Option<Certificates>,
+}
+
+/// A PEM file, read once.
+#[derive(Clone, Debug)]
+pub struct Certificates {
+    path: PathBuf,
+    pem: String,
+}
+
+impl Certificates {
+    fn read(path: PathBuf) -> Result<Self, String> {
+        let pem = input::text_file(&path).map_err(|failure| failure.message)?;
+        match pem.contains("-----BEGIN CERTIFICATE-----") {
+            true => Ok(Self { path, pem }),
+            false => Err("it holds no PEM certificate".into()),
+        }
+    }
 }
 
 impl Shared {
@@ -73,21 +93,29 @@ impl Shared {
     }
 
     pub fn engine_options(&self, profile: &Profile) -> Result<EngineOptions, Failure> {
-        if let Some(path) = &self.ca_cert
-            && !input::text_file(path)?.contains("-----BEGIN CERTIFICATE-----")
-        {
-            let path = path.display();
-            return Err(Failure::usage(format!("{path} holds no PEM certificate")));
-        }
         Ok(EngineOptions {
             webmcp: !self.no_webmcp,
             data_dir: profile.engine_folder(),
             cookies: self.cookies.as_deref().map_or(Ok(Vec::new()), cookies)?,
-            ca_cert: self.ca_cert.clone(),
+            ca_cert: self.pem(),
             public_only: false,
             allowed: self.allow.iter().filter_map(origin).collect(),
             webdriver: None,
         })
+    }
+
+    fn pem(&self) -> Option<String> {
+        Some(self.ca_cert.as_ref()?.pem.clone())
+    }
+
+    /// The arguments that give another run of Trimtab the same cookies and certificates.
+    pub fn network_arguments(&self) -> Vec<OsString> {
+        let files = [
+            ("--cookies=", self.cookies.as_ref()),
+            ("--ca-cert=", self.ca_cert.as_ref().map(|it| &it.path)),
+        ];
+        let given = |(option, path): (&str, Option<&PathBuf>)| Some(file_argument(option, path?));
+        files.into_iter().filter_map(given).collect()
     }
 
     /// Options for a session with nobody to ask.
@@ -96,10 +124,15 @@ impl Shared {
             allow: self.allow.clone(),
             timeout: self.timeout,
             profile: Some(profile.clone()),
-            ca_cert: self.ca_cert.clone(),
+            ca_cert: self.pem(),
             ..session::Options::new(caller)
         }
     }
+}
+
+/// One word, so that a path which starts with a dash is no option.
+pub fn file_argument(option: &str, path: &Path) -> OsString {
+    OsString::from_iter([option.as_ref(), path.as_os_str()])
 }
 
 fn cookies(path: &Path) -> Result<Vec<Cookie>, Failure> {

@@ -23,7 +23,7 @@ pub struct Error {
 /// The cookies of a file that are still alive at `now`, in seconds since 1970.
 pub fn parse(text: &str, now: i64) -> Result<Vec<Cookie>, Error> {
     let mut cookies = Vec::new();
-    for (line, text) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+    for (line, text) in (1..).zip(text.lines()) {
         let (text, http_only) = match text.trim().strip_prefix("#HttpOnly_") {
             Some(rest) => (rest, true),
             None => (text.trim(), false),
@@ -142,7 +142,7 @@ mod tests {
     #[test]
     fn files_as_people_save_them() {
         assert_eq!(
-            headers("\u{feff}# Cookies\r\n  a.test   false  /  False 0  a  1 \r\n"),
+            headers("# Cookies\r\n  a.test   false  /  False 0  a  1 \r\n"),
             headers("a.test\tFALSE\t/\tFALSE\t0\ta\t1"),
         );
     }

@@ -44,8 +44,8 @@ async fn get(url: Url, options: &Options) -> Option<String> {
             break;
         }
     }
-    let text = String::from_utf8_lossy(&bytes);
-    let text = text.trim_start_matches('\u{feff}').trim();
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    let text = text.trim();
     (!text.is_empty()).then(|| text.to_owned())
 }
 
@@ -55,9 +55,8 @@ async fn client(url: &Url, options: &Options) -> Option<Client> {
     if url.scheme() == "http" {
         // Spares loading the system's certificates.
         builder = builder.tls_certs_only([]);
-    } else if let Some(path) = &options.ca_cert {
-        let pem = tokio::fs::read(path).await.ok()?;
-        builder = builder.tls_certs_merge(Certificate::from_pem_bundle(&pem).ok()?);
+    } else if let Some(pem) = &options.ca_cert {
+        builder = builder.tls_certs_merge(Certificate::from_pem_bundle(pem.as_bytes()).ok()?);
     }
     if address::is_private(url) {
         builder = builder.no_proxy();

@@ -22,7 +22,6 @@ mod run;
 mod tabs;
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -61,7 +60,7 @@ pub struct Options {
     /// What the gate knew of a conversation that is being restored.
     pub conversation: Conversation,
     /// The engine's options of the same names, for fetching `llms.txt`.
-    pub ca_cert: Option<PathBuf>,
+    pub ca_cert: Option<String>,
     pub public_only: bool,
 }
 

@@ -10,7 +10,6 @@ use trimtab_agent::text;
 use trimtab_chat::{CallReport, Conversation, Ending, Event, MAX_STEPS, Model};
 use trimtab_mcp::Servers;
 use trimtab_webmcp::Status;
-use url::Url;
 
 use crate::launch::Context;
 use crate::{Failure, Launch, Shared, input, launch, model, output, prompt};
@@ -20,9 +19,8 @@ const SHOWN: usize = 400;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The page, such as example.com, localhost:3000 or ./page.html
-    #[arg(value_parser = input::url)]
-    url: Url,
+    #[command(flatten)]
+    page: input::Page,
 
     /// What the agent should do, or - for standard input
     #[arg(required = true)]
@@ -56,7 +54,9 @@ pub fn launch(args: Args, shared: Shared) -> Result<Launch, Failure> {
         };
         let session = Session::new(context.browser.clone(), options);
         let model = model::open(&context).await?;
-        context.interruptible(session.open(&args.url)).await??;
+        context
+            .interruptible(session.open(&args.page.url))
+            .await??;
 
         let mut log = Log {
             json: context.shared.json,

@@ -4,15 +4,13 @@ use std::path::Path;
 
 use serde_json::Value;
 use trimtab_webmcp::{Outcome, Status, parse_json};
-use url::Url;
 
 use crate::{Failure, Launch, Shared, input, launch, output};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The page, such as example.com, localhost:3000 or ./page.html
-    #[arg(value_parser = input::url)]
-    url: Url,
+    #[command(flatten)]
+    page: input::Page,
 
     /// The tool's name, as `trimtab tools` lists it
     tool: String,
@@ -33,7 +31,7 @@ pub struct Args {
 pub fn launch(args: Args, shared: Shared) -> Result<Launch, Failure> {
     let arguments = arguments(args.arguments.as_deref().unwrap_or_default())?;
     launch::headless(shared, async move |context| {
-        let session = context.open(&args.url).await?;
+        let session = context.open(&args.page.url).await?;
         let (frame, cancel) = (args.frame.as_deref(), &context.cancel);
         let name = args.tool.trim();
         let call = async || {

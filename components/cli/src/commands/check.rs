@@ -120,15 +120,8 @@ async fn without_webmcp(shared: &Shared, args: &Args) -> Result<Vec<Option<Sympt
         tokio::process::Command::new(std::env::current_exe().map_err(|error| error.to_string())?);
     twin.args(["check", "--symptoms", "--no-webmcp"])
         .arg(format!("--jobs={}", args.reports.jobs))
-        .arg(format!("--timeout={}", shared.timeout.as_secs_f64()));
-    for (option, file) in [
-        ("--cookies", &shared.cookies),
-        ("--ca-cert", &shared.ca_cert),
-    ] {
-        if let Some(file) = file {
-            twin.arg(option).arg(file);
-        }
-    }
+        .arg(format!("--timeout={}", shared.timeout.as_secs_f64()))
+        .args(shared.network_arguments());
     twin.args(args.urls.iter().map(Url::as_str))
         .stdin(Stdio::null())
         .kill_on_drop(true);

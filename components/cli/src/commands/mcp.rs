@@ -15,6 +15,7 @@ use trimtab_mcp::{
 use trimtab_profile::{Error, Profile};
 
 use crate::launch::Context;
+use crate::shared::file_argument;
 use crate::{Failure, Launch, Shared, input, launch, output};
 
 #[derive(Debug, clap::Args)]
@@ -231,17 +232,8 @@ fn child_arguments(shared: &Shared) -> Result<Vec<OsString>, Failure> {
 /// The options to pass to a browser that we start. Its files are checked now, not at a first call.
 fn engine_arguments(shared: &Shared) -> Result<Vec<OsString>, Failure> {
     shared.engine_options(&Profile::throwaway())?;
-    let files = [
-        ("--profile=", &shared.profile),
-        ("--cookies=", &shared.cookies),
-        ("--ca-cert=", &shared.ca_cert),
-    ];
-    let given = files.into_iter().filter_map(|(option, path)| {
-        Some(OsString::from_iter([
-            option.as_ref(),
-            path.as_ref()?.as_os_str(),
-        ]))
-    });
+    let profile = (shared.profile.iter()).map(|folder| file_argument("--profile=", folder));
+    let given = profile.chain(shared.network_arguments());
     let no_webmcp = shared.no_webmcp.then(|| "--no-webmcp".into());
     Ok(given.chain(no_webmcp).collect())
 }

@@ -4,21 +4,19 @@ use std::path::{Path, PathBuf};
 
 use image::ImageFormat;
 use serde_json::json;
-use url::Url;
 
 use crate::{Failure, Launch, Shared, input, launch, output};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The page, such as example.com, localhost:3000 or ./page.html
-    #[arg(value_parser = input::url)]
-    url: Url,
+    #[command(flatten)]
+    page: input::Page,
 
     /// The PNG file to write
     file: PathBuf,
 }
 
-pub fn launch(Args { url, file }: Args, shared: Shared) -> Result<Launch, Failure> {
+pub fn launch(Args { page, file }: Args, shared: Shared) -> Result<Launch, Failure> {
     let cannot = |file: &Path, cause: &str| format!("cannot write {}: {cause}", file.display());
     if file.is_dir() {
         return Err(Failure::usage(cannot(&file, "it is a folder")));
@@ -28,7 +26,7 @@ pub fn launch(Args { url, file }: Args, shared: Shared) -> Result<Launch, Failur
         return Err(Failure::usage(cannot(&file, "its folder does not exist")));
     }
     launch::headless(shared, async move |context| {
-        let session = context.open(&url).await?;
+        let session = context.open(&page.url).await?;
         let take = async || session.screenshot().await;
         let image = context.past_dialogs(&session, take, Result::is_err);
         let image = context.interruptible(image).await??;

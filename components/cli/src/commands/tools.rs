@@ -3,20 +3,12 @@
 use trimtab_agent::session::signature;
 use trimtab_agent::text::visible;
 use trimtab_webmcp::{Kind, Tool};
-use url::Url;
 
 use crate::{Failure, Launch, Shared, input, launch, output};
 
-#[derive(Debug, clap::Args)]
-pub struct Args {
-    /// The page, such as example.com, localhost:3000 or ./page.html
-    #[arg(value_parser = input::url)]
-    url: Url,
-}
-
-pub fn launch(args: Args, shared: Shared) -> Result<Launch, Failure> {
+pub fn launch(page: input::Page, shared: Shared) -> Result<Launch, Failure> {
     launch::headless(shared, async move |context| {
-        let session = context.open(&args.url).await?;
+        let session = context.open(&page.url).await?;
         let tools = context.past_dialogs(&session, async || session.tools().await, |_| true);
         let tools = context.interruptible(tools).await?;
         if context.shared.json {

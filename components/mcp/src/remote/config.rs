@@ -64,7 +64,9 @@ pub(super) fn read(path: &Path) -> Result<Vec<(String, Address)>, ConfigError> {
 }
 
 fn parse(bytes: &[u8], environment: Environment) -> Result<Vec<(String, Address)>, String> {
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    let mut text = encoding_rs::UTF_8.decode(bytes).0.into_owned();
+    // VS Code's files may hold comments and trailing commas.
+    json_strip_comments::strip(&mut text).or(Err("invalid JSON"))?;
     let file: File = serde_json::from_str(&text).map_err(|error| {
         let what = match error.is_data() {
             true => r#"expected {"mcpServers": {NAME: {"command", "args", "env"} or {"url", "headers"}}}"#,
@@ -143,7 +145,8 @@ mod tests {
         let text = r#"{"mcpServers": {
             "a": {"command": "node", "args": ["é.js", 80], "env": {"A": "${env:KEY}${B:-b}"}},
             "b": {"type": "http", "url": " https://b.example/mcp", "headers": {"X": "${KEY}"}},
-            "c": {"disabled": true}
+            // Not today.
+            "c": {"disabled": true},
         }}"#;
         let stdio = Address::Stdio {
             command: "node".into(),
@@ -174,6 +177,6 @@ mod tests {
         check(r#"{"url": "${NONE}secret"}"#, "variable NONE");
         check(r#"{"type": "sse", "url": "secret"}"#, "SSE");
         check(r#"{"url": "x", "headers": "secret"}"#, "line 1");
-        check("{,}", "invalid JSON");
+        check("{:}", "invalid JSON");
     }
 }

@@ -100,6 +100,16 @@ fn a_self_signed_certificate_needs_ca_cert() {
     let trusted = run(https.trusting().args(["read", &https.url("/")])).exits(0);
     assert!(trusted.stdout.contains("Welcome"), "{trusted:?}");
 
+    // As Windows PowerShell's `>` saves it.
+    let file = https.home.path().join("cert.pem");
+    let pem = std::fs::read_to_string(&file)
+        .unwrap()
+        .replace('\n', "\r\n");
+    let marked = format!("\u{feff}{pem}");
+    let utf16: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    std::fs::write(file, utf16).unwrap();
+    run(https.trusting().args(["read", &https.url("/")])).exits(0);
+
     let other_host = https.url("/").replace("secure", "plain");
     let refused = run(https.trusting().args(["read", &other_host])).exits(6);
     assert!(refused.stderr.contains("another host"), "{refused:?}");
