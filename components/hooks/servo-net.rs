@@ -8,6 +8,7 @@ mod cookies;
 mod downloads;
 mod frames;
 mod gateway;
+mod in_flight;
 mod navigation;
 mod probe;
 mod saved;

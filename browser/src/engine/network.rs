@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use net::trimtab::{self, AddressFilter, Record, Settings, Store};
+use rustix::process::{Resource, getrlimit, setrlimit};
 use rustls::pki_types::CertificateDer;
 use tracing::warn;
 use trimtab_agent::address::is_private_ip;
@@ -15,6 +16,10 @@ use url::Origin;
 
 /// Call once, before the engine starts.
 pub fn configure(options: &EngineOptions) -> Result<()> {
+    // Desktops allow 1,024 descriptors unless asked for more, and an open request takes two.
+    let mut limit = getrlimit(Resource::Nofile);
+    limit.current = limit.maximum;
+    let _ = setrlimit(Resource::Nofile, limit);
     let cookies = options.cookies.iter().filter_map(|cookie| {
         let imported = trimtab::import_cookie(cookie.url.clone(), &cookie.set_cookie);
         if imported.is_none() {

@@ -28,6 +28,18 @@ pub fn exits(tab: WebViewId) -> Exits {
     found.map(|(_, exits)| *exits).unwrap_or_default()
 }
 
+/// Forgets the oldest step within a page, once there are many. Every step sends the whole history
+/// to the browser, so a page that pushed without end would stall all tabs.
+pub(crate) fn thin_out(past: &mut Vec<SessionHistoryDiff>) {
+    const KEPT: usize = 100;
+    let is_within = |step: &SessionHistoryDiff| !matches!(step, SessionHistoryDiff::BrowsingContext { .. });
+    if past.iter().filter(|step| is_within(step)).count() > KEPT
+        && let Some(oldest) = past.iter().position(is_within)
+    {
+        past.remove(oldest);
+    }
+}
+
 pub(crate) fn changed(tab: WebViewId, webviews: &WebViews) {
     let leaves = |steps: &[SessionHistoryDiff]| {
         matches!(steps.last(), Some(SessionHistoryDiff::BrowsingContext { browsing_context_id, .. })

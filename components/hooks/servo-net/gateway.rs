@@ -4,14 +4,16 @@
 use std::sync::Arc;
 
 use log::warn;
-use net_traits::request::{Destination, Origin, RequestBuilder, RequestMode};
+use net_traits::request::{Destination, Origin, RequestBuilder, RequestId, RequestMode};
 use net_traits::{CoreResourceMsg, ResourceThreads};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use servo_base::generic_channel::{self, GenericReceiver, GenericReceiverSet};
 use servo_base::id::ScriptEventLoopId;
 
+use super::in_flight::{self, InFlight};
 use super::{cookies, frames, saved, settings};
+use crate::fetch::methods::CancellationListener;
 use crate::http_loader::HttpState;
 
 /// Channels that the resource thread has yet to listen to.
@@ -30,7 +32,7 @@ pub fn channel_for(process: ScriptEventLoopId, shared: ResourceThreads) -> Resou
 /// The resource thread's end of those channels.
 pub(crate) struct Gateway {
     state: Arc<HttpState>,
-    processes: FxHashMap<u64, ScriptEventLoopId>,
+    processes: FxHashMap<u64, (ScriptEventLoopId, InFlight)>,
     /// Whether the message last let through changes cookies behind the store's back.
     unsaved: bool,
 }
@@ -52,7 +54,8 @@ impl Gateway {
             saved::save_all_cookies(&self.state.cookie_jar.read());
         }
         for (process, receiver) in ARRIVALS.lock().drain(..) {
-            self.processes.insert(channels.add(receiver), process);
+            let channel = channels.add(receiver);
+            (self.processes).insert(channel, (process, InFlight::default()));
         }
     }
 
@@ -61,9 +64,14 @@ impl Gateway {
     }
 
     /// The message to act on, unless it was refused or has been answered here.
-    pub fn check(&mut self, channel: u64, mut message: CoreResourceMsg) -> Option<CoreResourceMsg> {
+    pub fn check(
+        &mut self,
+        channel: u64,
+        mut message: CoreResourceMsg,
+        listener_of: impl FnOnce(RequestId) -> Arc<CancellationListener>,
+    ) -> Option<CoreResourceMsg> {
         use CoreResourceMsg::*;
-        let Some(&process) = self.processes.get(&channel) else {
+        let Some(&mut (process, ref mut open)) = self.processes.get_mut(&channel) else {
             self.unsaved |= matches!(
                 message,
                 DeleteCookies(..)
@@ -75,7 +83,13 @@ impl Gateway {
             return Some(message);
         };
         match message {
+            // A navigation is the way out of a page that is at the limit.
+            Fetch(request, channels) if open.is_full() && request.mode != RequestMode::Navigate => {
+                in_flight::refuse(request, channels);
+                return None;
+            }
             Fetch(ref mut request, _) | FetchRedirect(ref mut request, ..) => {
+                open.add(listener_of(request.id));
                 attribute(request, process)
             }
             GetCookieStringForUrl(url, reply, _) => {

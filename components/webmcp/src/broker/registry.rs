@@ -14,9 +14,12 @@ use crate::{Event, Kind, Tool, ToolData, forms};
 
 /// How many compiled definitions a document keeps after their tools have gone.
 const MAX_RETIRED: usize = 32;
+/// The most bytes of definitions that the browser holds for one content process.
+const MAX_HELD_BYTES: usize = 256 << 20;
 
 #[derive(Default)]
 pub(super) struct Registry {
+    bytes: usize,
     tools: BTreeMap<RegistrationId, Tool>,
     names: HashMap<String, RegistrationId>,
     /// Frameworks register the same tool anew on every render; this spares compiling it again.
@@ -44,6 +47,7 @@ impl Registry {
         {
             (tool.input, tool.output) = (same.input.clone(), same.output.clone());
         }
+        self.bytes += size(&tool);
         let tool = Tool::from(tool);
         self.names.insert(tool.name.clone(), tool.registration);
         self.tools.insert(tool.registration, tool.clone());
@@ -53,6 +57,7 @@ impl Registry {
     fn remove(&mut self, registration: RegistrationId) -> Option<Tool> {
         let tool = self.tools.remove(&registration)?;
         self.names.remove(&tool.name);
+        self.bytes -= size(&tool);
         if tool
             .input
             .iter()
@@ -81,6 +86,11 @@ impl Registry {
             None
         }
     }
+}
+
+fn size(tool: &ToolData) -> usize {
+    let schemas = tool.input.iter().chain(&tool.output);
+    tool.title.len() + tool.description.len() + schemas.map(|it| it.text().len()).sum::<usize>()
 }
 
 fn is_valid_name(name: &str) -> bool {
@@ -150,8 +160,13 @@ impl Broker {
     }
 
     fn add(&mut self, id: DocumentId, tool: ToolData) {
+        let link = self.documents[&id].link;
+        let of_process = self.documents.values().filter(|it| it.link == link);
+        let held = size(&tool) + of_process.map(|it| it.tools.bytes).sum::<usize>();
+        let too_much =
+            (held > MAX_HELD_BYTES).then_some("the site's tools are at the limit of 256 MB in all");
         let tools = &mut self.state_mut(id).tools;
-        if let Some(reason) = tools.refusal(&tool) {
+        if let Some(reason) = tools.refusal(&tool).or(too_much) {
             let (name, reason) = (tool.name, reason.to_owned());
             return self.notice(id, Notice::Refused { name, reason });
         }

@@ -1,0 +1,47 @@
+//! A bound on one process's open requests. Each holds descriptors of the browser's, and without any
+//! left the network layer stops for every tab.
+
+use std::sync::{Arc, Weak};
+
+use net_traits::request::RequestBuilder;
+use net_traits::{FetchChannels, FetchTaskTarget};
+
+use super::navigation::failure;
+use crate::fetch::methods::CancellationListener;
+
+/// Above what a development server's unbundled modules come to.
+const LIMIT: usize = 2_500;
+
+/// A request holds its listener for as long as it runs.
+#[derive(Default)]
+pub(super) struct InFlight {
+    all: Vec<Weak<CancellationListener>>,
+    /// Kept for the request that is about to start.
+    newest: Option<Arc<CancellationListener>>,
+}
+
+impl InFlight {
+    pub fn is_full(&mut self) -> bool {
+        if self.all.len() >= LIMIT {
+            self.all.retain(|request| request.strong_count() > 0);
+        }
+        self.all.len() >= LIMIT
+    }
+
+    pub fn add(&mut self, request: Arc<CancellationListener>) {
+        self.all.push(Arc::downgrade(&request));
+        self.newest = Some(request);
+    }
+}
+
+pub(super) fn refuse(request: RequestBuilder, channels: FetchChannels) {
+    let mut page: Box<dyn FetchTaskTarget> = match channels {
+        FetchChannels::ResponseMsg(page) => Box::new(page),
+        FetchChannels::WebSocket { event_sender, .. } => Box::new(event_sender),
+        FetchChannels::Prefetch => return,
+    };
+    let request = request.build();
+    let response = failure("The page is at the limit of 2,500 open requests.");
+    page.process_response(&request, &response);
+    page.process_response_eof(&request, &response);
+}
