@@ -3,6 +3,7 @@
 
 mod mcp;
 mod model;
+pub mod processes;
 mod run;
 mod screen;
 mod site;

@@ -145,6 +145,12 @@ impl Screen {
         self.xdotool(&words.split(' ').collect::<Vec<_>>()).exits(0);
     }
 
+    /// Takes the window off the screen, as a window manager does to minimise it.
+    pub fn minimise(&self) {
+        self.on_window("windowunmap").exits(0);
+        eventually("the window goes", || self.title().is_empty());
+    }
+
     /// The title of the tab on show.
     pub fn title(&self) -> String {
         let name = self.on_window("getwindowname").stdout;

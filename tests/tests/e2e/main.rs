@@ -9,4 +9,5 @@ mod mcp;
 mod profile;
 mod safety;
 mod sidebar;
+mod situations;
 mod window;

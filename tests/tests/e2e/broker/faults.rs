@@ -1,8 +1,7 @@
 //! A faulty tool costs one call and at worst its tab. The next page of the same site works.
 
-use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
-use trimtab_tests::{Mcp, Site};
+use trimtab_tests::{Mcp, Site, command, processes};
 
 use super::tool;
 
@@ -62,6 +61,33 @@ fn a_tool_that_floods_registrations_and_the_console() {
 }
 
 #[test]
+fn a_tool_that_floods_history() {
+    let flood = "() => { for (let n = 0; n < 20000; n++) history.pushState(0, '', '?' + n); return history.length }";
+    let length = outcome(flood, "60")["result"].as_u64().unwrap();
+    assert!((100..110).contains(&length), "{length}");
+}
+
+/// With the 1,024 descriptors that a desktop starts a program with.
+#[test]
+fn a_tool_that_floods_requests() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let site = site(&format!(
+        "() => new Promise(done => {{ for (let n = 1; n <= 4000; n++)
+            fetch('http://{}/' + n).catch(() => done(n)) }})",
+        silent.local_addr().unwrap()
+    ));
+    let home = tempfile::tempdir().unwrap();
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", r#"ulimit -Sn 1024; exec "$@""#, "sh"]);
+    shell.arg(command(home.path()).get_program());
+    let mut mcp = Mcp::start(shell.args(["mcp", "--headless"]));
+    mcp.navigate(&site.url("/"));
+    let first_refused = mcp.call("faulty", json!({}))["result"].as_u64().unwrap();
+    assert!((2_495..=2_501).contains(&first_refused), "{first_refused}");
+    recovers(&mut mcp, &site);
+}
+
+#[test]
 fn a_tool_that_returns_nonsense() {
     for nonsense in [
         "() => Symbol()",
@@ -71,17 +97,6 @@ fn a_tool_that_returns_nonsense() {
     ] {
         assert_eq!(outcome(nonsense, "20")["status"], "failed", "{nonsense}");
     }
-}
-
-/// The processes that `parent` started, from any of its threads.
-fn children(parent: u32) -> Vec<Pid> {
-    let is_child = |pid: &i32| {
-        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-        status.contains(&format!("PPid:\t{parent}\n"))
-    };
-    let entries = std::fs::read_dir("/proc").unwrap();
-    let pids = entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-    pids.filter(is_child).filter_map(Pid::from_raw).collect()
 }
 
 #[test]
@@ -99,9 +114,8 @@ fn a_content_process_that_is_killed_during_a_call() {
     started
         .recv_timeout(std::time::Duration::from_secs(60))
         .unwrap();
-    for child in children(mcp.process.0.id()) {
-        let _ = kill_process(child, Signal::KILL);
-    }
+    let children = processes::descendants(mcp.process.0.id());
+    children.into_iter().for_each(processes::kill);
     assert_eq!(mcp.result(call)["structuredContent"]["status"], "unknown");
     recovers(&mut mcp, &site);
 }

@@ -175,3 +175,43 @@ fn a_tool_that_is_always_being_registered_anew_can_be_called() {
         assert_eq!(mcp.call("t", json!({"n": n}))["result"], n);
     }
 }
+
+/// The broker takes no process's word for an origin, so the engine must vouch for every honest one.
+#[test]
+fn an_origin_that_is_inherited_or_reached_by_a_redirect_is_believed() {
+    let page = "<body><iframe id=blank></iframe><iframe id=written srcdoc=Hi></iframe><script>
+        const add = (name, view) =>
+            view.document.modelContext.registerTool({name, description: 'd', execute() {}});
+        const loaded = frame => new Promise(done => frame.onload = () => done(frame.contentWindow));
+        const load = src => loaded(document.body.appendChild(Object.assign(document.createElement('iframe'), {src})));
+        document.modelContext.waitForToolsUntil(Promise.all([
+            add('top', window), add('blank', blank.contentWindow),
+            loaded(written).then(view => add('srcdoc', view)),
+            load(URL.createObjectURL(new Blob([`<script>(${add})('blob', window)</${'script'}>`], {type: 'text/html'}))),
+        ]));
+        </script>";
+    let site = Site::page(page);
+    let to = axum::response::Redirect::to(&site.url("/"));
+    let door = Site::new(Router::new().route("/", get(async move || to)));
+    let tools = trimtab(["tools", "--json", &door.cross_site_url("/")]).json();
+    let tools = tools.as_array().unwrap().iter();
+    let listed: Vec<_> = tools.map(|it| json!([it["name"], it["origin"]])).collect();
+    let expected = ["blank", "blob", "srcdoc", "top"].map(|name| json!([name, site.origin()]));
+    assert_eq!(listed, expected);
+}
+
+#[test]
+fn a_popups_first_document_has_its_openers_origin() {
+    let site = Site::page(
+        r#"<button onclick="window.open().document.modelContext.registerTool(
+            {name: 'inside', description: 'd', execute: () => 1})">Open</button>"#,
+    );
+    let mut mcp = Mcp::headless(&[]);
+    mcp.navigate(&site.url("/"));
+    mcp.text("read_page", json!({}));
+    let clicked = mcp.text("act", json!({"action": "click", "ref": "e1"}));
+    let (_, rest) = clicked.split_once("opened tab ").unwrap();
+    let number = rest.split(|c: char| !c.is_ascii_digit()).next();
+    mcp.text("tabs", json!({"action": "switch", "tab": number}));
+    assert_eq!(mcp.call("inside", json!({}))["origin"], site.origin());
+}

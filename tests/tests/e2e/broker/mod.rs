@@ -1,5 +1,7 @@
 //! Frames, lifetimes, limits and faulty pages; WebDriver; and the testharness tests that run on it.
 
+mod crashes;
+mod endings;
 mod faults;
 mod frames;
 mod limits;

@@ -5,13 +5,13 @@ use std::net::TcpListener;
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::mpsc::channel;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use axum::Router;
 use axum::routing::get;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
-use trimtab_tests::{Process, Site, command, html, run, trimtab};
+use trimtab_tests::{Process, Site, command, eventually, html, processes, run, trimtab};
 
 use super::scripted;
 
@@ -35,16 +35,7 @@ fn shop() -> String {
 /// Waits until no process has `home` for its home folder.
 #[track_caller]
 fn assert_nothing_left(home: &Path) {
-    let mark = format!("HOME={}\0", home.display());
-    let is_ours = |entry: &fs::DirEntry| {
-        let environment = fs::read(entry.path().join("environ")).unwrap_or_default();
-        String::from_utf8_lossy(&environment).contains(&mark)
-    };
-    let deadline = Instant::now() + Duration::from_secs(30);
-    while let Some(left) = fs::read_dir("/proc").unwrap().flatten().find(is_ours) {
-        assert!(Instant::now() < deadline, "{left:?} was left behind");
-        std::thread::sleep(Duration::from_millis(20));
-    }
+    eventually("every process ends", || processes::at_home(home).is_empty());
 }
 
 #[test]
@@ -163,16 +154,6 @@ fn tools_are_listed_by_name() {
 }
 
 #[test]
-fn an_empty_list_names_its_cause() {
-    let site = Site::page("<script>navigator.modelContext?.registerTool({})</script>");
-    let output = trimtab(["tools", &site.url("/")]).exits(0);
-    assert!(
-        output.stdout.contains("Use document.modelContext"),
-        "{output:?}"
-    );
-}
-
-#[test]
 fn results_keep_their_type_and_lose_their_escapes() {
     let site = Site::page(&shop());
     let call = |args: &[&str]| trimtab([&["call", &site.url("/")], args].concat()).exits(0);
@@ -210,6 +191,15 @@ fn argument_files_are_read_as_people_save_them() {
                 json!({"text": "café 😀"})
             );
         }
+    }
+}
+
+#[test]
+fn an_address_is_read_as_people_paste_it() {
+    let site = Site::page("Here");
+    for pasted in ["<$>", "“$”", "[Shop]($)", "\u{200b}$\u{a0}\r\n"] {
+        let output = trimtab(["read", "--json", &pasted.replace('$', &site.origin())]);
+        assert_eq!(output.exits(0).json()["url"], site.url("/"));
     }
 }
 

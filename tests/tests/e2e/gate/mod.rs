@@ -16,7 +16,7 @@ const TOOL: &str = "<script>const tool = (name, execute, more, options) => \
     </script>";
 
 /// A page that runs `script`, with `tool` defined.
-fn scripted(script: &str) -> String {
+pub fn scripted(script: &str) -> String {
     format!("{TOOL}<script>{script}</script>")
 }
 

@@ -16,6 +16,7 @@ use axum::Router;
 use axum::extract::RawQuery;
 use axum::routing::get;
 use serde_json::Value;
+use trimtab_tests::processes::{descendants, is_alive, kill};
 use trimtab_tests::{STATELESS, Site, html};
 
 /// The last version with a handshake, and the first without.
@@ -85,35 +86,4 @@ fn assert_rejected(outcome: &Value, cause: &str) {
     assert_eq!(outcome["status"], "rejected", "{outcome}");
     let error = outcome["error"].as_str().unwrap();
     assert!(error.contains(cause), "{outcome}");
-}
-
-/// Every process that descends from `ancestor`, its children first.
-fn descendants(ancestor: u32) -> Vec<u32> {
-    let with_parent = |pid: u32| {
-        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-        let parent = status.lines().find_map(|line| line.strip_prefix("PPid:"))?;
-        Some((pid, parent.trim().parse::<u32>().ok()?))
-    };
-    let entries = std::fs::read_dir("/proc").unwrap().flatten();
-    let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    let all: Vec<_> = pids.filter_map(with_parent).collect();
-    let mut family = vec![ancestor];
-    let mut visited = 0;
-    while let Some(&next) = family.get(visited) {
-        let children = all.iter().filter(|(_, parent)| *parent == next);
-        family.extend(children.map(|(pid, _)| pid));
-        visited += 1;
-    }
-    family.split_off(1)
-}
-
-/// A process that has ended has no program, even before it is reaped.
-fn is_alive(pid: u32) -> bool {
-    std::fs::read_link(format!("/proc/{pid}/exe")).is_ok()
-}
-
-/// Kills a process that the test's own server started.
-fn kill(pid: u32) {
-    let pid = rustix::process::Pid::from_raw(pid as i32).unwrap();
-    let _ = rustix::process::kill_process(pid, rustix::process::Signal::KILL);
 }

@@ -4,15 +4,14 @@
 //! `SOAK_MINUTES`, `SOAK_SEED` and `SOAK_PAUSE_MS` (between rounds) make a longer run of it.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};
-use trimtab_tests::{Mcp, Site};
-
-use super::{descendants, kill};
+use trimtab_tests::{Mcp, Site, processes};
 
 const PAGE: &str = r#"<script>
   const tool = (name, execute) =>
@@ -48,11 +47,57 @@ const FAULTS: [(&str, &[&str]); 13] = [
     ("cancelled", &[]),
 ];
 
+/// The browser needs about 80, and 9 for each content process that history keeps alive.
+const MOST_DESCRIPTORS: usize = 160;
+
 fn setting(name: &str) -> Option<u64> {
     Some(std::env::var(name).ok()?.parse().unwrap())
 }
 
-fn good_calls(mcp: &mut Mcp, random: &mut StdRng) -> usize {
+/// Notices when the machine was suspended or starved, which makes a healthy browser miss deadlines.
+#[derive(Clone)]
+struct Stalls(Arc<Mutex<(Instant, usize)>>);
+
+impl Stalls {
+    fn watch() -> Self {
+        let stalls = Self(Arc::new(Mutex::new((Instant::now(), 0))));
+        let watcher = stalls.clone();
+        std::thread::spawn(move || {
+            while Arc::strong_count(&watcher.0) > 1 {
+                watcher.count();
+                std::thread::sleep(Duration::from_millis(200));
+            }
+        });
+        stalls
+    }
+
+    fn count(&self) -> usize {
+        let (looked, count) = &mut *self.0.lock().unwrap();
+        let gap = std::mem::replace(looked, Instant::now()).elapsed();
+        *count += usize::from(gap > Duration::from_secs(2));
+        *count
+    }
+
+    /// Takes a step again only if it failed during a stall.
+    #[track_caller]
+    fn past<T>(&self, mut step: impl FnMut() -> Result<T, Value>) -> T {
+        loop {
+            let before = self.count();
+            match step() {
+                Ok(done) => return done,
+                Err(reply) => assert!(self.count() > before, "{reply}"),
+            }
+            eprintln!("again, after a stall");
+        }
+    }
+}
+
+/// Opens the page and sends it several calls at once. Gives their number.
+fn good_calls(mcp: &mut Mcp, url: &str, random: &mut StdRng) -> Result<usize, Value> {
+    let opened = mcp.tool("navigate", json!({"url": url}));
+    if opened["isError"] != false {
+        return Err(opened);
+    }
     let sent: Vec<_> = (0..random.random_range(1..20))
         .map(|_| {
             let arguments = json!({"n": random.random::<u32>()});
@@ -60,19 +105,14 @@ fn good_calls(mcp: &mut Mcp, random: &mut StdRng) -> usize {
             (mcp.begin("call_tool", call), arguments)
         })
         .collect();
+    let mut verdict = Ok(sent.len());
     for (id, arguments) in &sent {
         let outcome = mcp.result(*id)["structuredContent"].take();
-        assert_eq!(outcome["result"], *arguments, "{outcome}");
+        if outcome["result"] != *arguments {
+            verdict = Err(outcome);
+        }
     }
-    sent.len()
-}
-
-/// Whether a content process has a page, and is not the spare that waits for one.
-fn runs_script(pid: &u32) -> bool {
-    let threads = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter();
-    let name = |thread: std::fs::DirEntry| std::fs::read_to_string(thread.path().join("comm")).ok();
-    let mut names = threads.flatten().flatten().filter_map(name);
-    names.any(|name| name.starts_with("Script"))
+    verdict
 }
 
 /// The outcome, unless the client cancelled the call.
@@ -85,14 +125,11 @@ fn faulty_call(mcp: &mut Mcp, fault: &str) -> Option<Value> {
         return None;
     }
     if fault == "killed" {
-        let mut pages = descendants(mcp.process.0.id());
-        pages.retain(runs_script);
-        assert!(!pages.is_empty());
-        pages.into_iter().for_each(kill);
+        processes::kill_pages(mcp.process.0.id());
     }
     let mut result = mcp.result(id);
     if fault == "alerts" {
-        mcp.text("act", json!({"action": "dismiss"}));
+        mcp.tool("act", json!({"action": "dismiss"}));
         result = mcp.tool(
             "call_result",
             json!({"id": result["structuredContent"]["id"]}),
@@ -109,6 +146,7 @@ fn every_call_has_one_outcome_and_the_next_page_works() {
     let site = Site::page(PAGE);
     let mut mcp = Mcp::headless(&["--timeout", "4"]);
     let mut counts = BTreeMap::<&str, usize>::new();
+    let stalls = Stalls::watch();
     while counts.is_empty() || Instant::now() < until {
         let mut faults = FAULTS;
         faults.shuffle(&mut random);
@@ -118,17 +156,23 @@ fn every_call_has_one_outcome_and_the_next_page_works() {
                 false => site.cross_site_url("/"),
             };
             eprintln!("{fault} on {url}");
-            mcp.navigate(&url);
-            *counts.entry("echo").or_default() += good_calls(&mut mcp, &mut random);
-            if let Some(outcome) = faulty_call(&mut mcp, fault) {
-                let status = outcome["status"].as_str().unwrap();
-                assert!(statuses.contains(&status), "{fault}: {outcome}");
-            }
+            let before = stalls.past(|| {
+                let good = good_calls(&mut mcp, &url, &mut random)?;
+                match faulty_call(&mut mcp, fault) {
+                    Some(outcome) if !statuses.iter().any(|it| outcome["status"] == *it) => {
+                        Err(outcome)
+                    }
+                    _ => Ok(good),
+                }
+            });
+            let after = stalls.past(|| good_calls(&mut mcp, &url, &mut random));
             *counts.entry(fault).or_default() += 1;
-            mcp.navigate(&url);
-            *counts.entry("echo").or_default() += good_calls(&mut mcp, &mut random);
+            *counts.entry("echo").or_default() += before + after;
             std::thread::sleep(pause);
         }
+        let descriptors = processes::descriptors(mcp.process.0.id());
+        eprintln!("{descriptors} descriptors");
+        assert!(descriptors < MOST_DESCRIPTORS);
     }
     let (output, unread) = mcp.finish();
     assert_eq!((output.code, unread), (Some(0), vec![]));

@@ -10,10 +10,11 @@ use axum::http::HeaderMap;
 use axum::http::header::{COOKIE, SET_COOKIE};
 use axum::response::{Html, Redirect};
 use axum::routing::{get, post};
-use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 use tempfile::tempdir;
-use trimtab_tests::{Area, Say, Screen, ScriptedModel, Site, command, eventually, html, run};
+use trimtab_tests::{
+    Area, Say, Screen, ScriptedModel, Site, command, eventually, html, processes, run,
+};
 
 const PAGE: Area = Area {
     left: 0,
@@ -213,24 +214,6 @@ fn an_endless_loop_leaves_the_chrome_and_other_sites_alone() {
     browser.finish().exits(0);
 }
 
-fn descendants(pid: u32) -> Vec<u32> {
-    let tasks = std::fs::read_dir(format!("/proc/{pid}/task"))
-        .into_iter()
-        .flatten()
-        .flatten();
-    let lists = tasks.filter_map(|task| std::fs::read_to_string(task.path().join("children")).ok());
-    let children: Vec<u32> = lists
-        .collect::<String>()
-        .split_whitespace()
-        .map(|pid| pid.parse().unwrap())
-        .collect();
-    children
-        .iter()
-        .flat_map(|child| descendants(*child))
-        .chain(children.clone())
-        .collect()
-}
-
 #[test]
 fn a_killed_content_process_leaves_a_page_that_reloads() {
     let (screen, home, site) = (Screen::default(), tempdir().unwrap(), Site::page(ECHO));
@@ -238,9 +221,7 @@ fn a_killed_content_process_leaves_a_page_that_reloads() {
     screen.expect_title("Ready");
     screen.keys("a");
     screen.expect_title("Key a");
-    for pid in descendants(browser.0.id()) {
-        let _ = kill_process(Pid::from_raw(pid as i32).unwrap(), Signal::KILL);
-    }
+    processes::kill_pages(browser.0.id());
     click_on(&screen, ACCENT, PAGE, 100);
     screen.expect_title("Ready");
     screen.keys("b");
