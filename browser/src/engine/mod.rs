@@ -127,6 +127,7 @@ impl Engine {
         waker: Waker,
         runtime: Handle,
     ) -> anyhow::Result<Rc<Self>> {
+        scratch::prepare_temporary_folder()?;
         network::configure(options)?;
         crate::sandbox::warn_if_weak();
         setup::start_content(options, screen.watched);

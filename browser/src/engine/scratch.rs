@@ -7,7 +7,25 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use anyhow::Context;
 use tempfile::Builder;
+
+/// Content processes are reached through a socket under the temporary folder, so that must take
+/// files, and leave room in the 107 bytes of a socket's address.
+pub fn prepare_temporary_folder() -> anyhow::Result<()> {
+    const LONGEST: usize = 85;
+    if std::env::temp_dir().as_os_str().len() > LONGEST {
+        let _ = tempfile::env::override_temp_dir(Path::new("/tmp"));
+    }
+    let folder = tempfile::env::temp_dir();
+    let advice = || {
+        format!(
+            "cannot write in {}; set TMPDIR to another folder",
+            folder.display()
+        )
+    };
+    tempfile::tempfile().map(drop).with_context(advice)
+}
 
 pub struct Scratch(PathBuf);
 

@@ -81,3 +81,18 @@ fn a_full_disk_under_the_output_is_named() {
     }
     assert_nothing_left(home.path());
 }
+
+#[test]
+fn a_missing_temporary_folder_is_named_and_a_long_one_does_no_harm() {
+    let (site, home) = (Site::page("Hello"), tempfile::tempdir().unwrap());
+    let read = |folder| {
+        run(command(home.path())
+            .args(["read", &site.url("/")])
+            .env("TMPDIR", folder))
+    };
+    let refused = read(home.path().join("absent")).exits(6);
+    assert!(refused.stderr.contains("set TMPDIR"), "{refused:?}");
+    let long = home.path().join("long".repeat(30));
+    fs::create_dir(&long).unwrap();
+    read(long).exits(0);
+}
