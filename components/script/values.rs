@@ -134,8 +134,13 @@ pub(crate) fn to_value(cx: &mut JSContext, value: HandleValue) -> Progress {
         Err(_) => {
             rooted!(&in(cx) let mut exception = UndefinedValue());
             take_exception(cx, exception.handle_mut());
-            let cause = message(cx, exception.handle());
-            Progress::Undeliverable(format!("the result has no JSON form: {cause}"))
+            Progress::Undeliverable(match message(cx, exception.handle()).as_str() {
+                // SpiderMonkey's words for a text that it cannot build.
+                "out of memory" | "allocation size overflow" => {
+                    too_large("the result", MAX_VALUE_BYTES)
+                }
+                cause => format!("the result has no JSON form: {cause}"),
+            })
         }
     }
 }
