@@ -13,9 +13,12 @@ pub fn run(programs: &Programs, task: &Task) -> Result<()> {
     watch(programs, task, "navigations", 1_000, |client, visit| {
         open_and_call(client, task, visit)
     })?;
-    watch(programs, task, "calls", 100_000, |client, number| {
-        task.call(0, number, |tool, arguments| client.call(tool, arguments))
-    })?;
+    // Another site's tool may keep something of every call, or leave the page.
+    if task.is_ours() {
+        watch(programs, task, "calls", 100_000, |client, number| {
+            task.call(0, number, |tool, arguments| client.call(tool, arguments))
+        })?;
+    }
     println!();
     Ok(())
 }

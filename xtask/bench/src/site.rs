@@ -68,6 +68,10 @@ impl Task {
         })
     }
 
+    pub fn is_ours(&self) -> bool {
+        self.given.is_none()
+    }
+
     /// Another URL for each visit, so that none is taken for a reload.
     pub fn url(&self, visit: usize) -> String {
         format!("{}visit={visit}", self.url)
