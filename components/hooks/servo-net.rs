@@ -27,7 +27,10 @@ pub use self::cookies::import_cookie;
 pub(crate) use self::cookies::{attach_cookies, learn_from};
 pub use self::downloads::{Download, save_downloads_with};
 pub(crate) use self::downloads::{divert, is_download};
-pub use self::frames::{NewFrame, Place, Placement, frame_closed, frame_opened, inner_origin, placement, set_frame_active};
+pub use self::frames::{
+    NewFrame, Place, Placement, frame_closed, frame_opened, inner_origin, placement,
+    set_frame_active,
+};
 pub(crate) use self::gateway::Gateway;
 pub use self::gateway::channel_for;
 pub(crate) use self::navigation::{answer, refusal, remember_password};

@@ -49,7 +49,8 @@ pub(crate) fn left_crash_pages(
     pipelines: &Pipelines,
 ) -> Vec<PipelineId> {
     let Some(top) = top else { return Vec::new() };
-    let is_crash = |id: &PipelineId| (pipelines.get(id)).is_some_and(|it| it.load_data.crash.is_some());
+    let is_crash =
+        |id: &PipelineId| (pipelines.get(id)).is_some_and(|it| it.load_data.crash.is_some());
     let left = top.pipelines.iter().filter(|id| **id != top.pipeline_id);
     left.copied().filter(is_crash).collect()
 }

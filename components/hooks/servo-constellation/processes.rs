@@ -162,7 +162,12 @@ pub(crate) fn spawn(mut content: UnprivilegedContent) -> Result<Process, IpcErro
 
 pub(super) fn event_loop_of(namespace: PipelineNamespaceId) -> Option<ScriptEventLoopId> {
     let running = RUNNING.lock();
-    Some(running.iter().find(|it| it.namespace == namespace)?.event_loop)
+    Some(
+        running
+            .iter()
+            .find(|it| it.namespace == namespace)?
+            .event_loop,
+    )
 }
 
 pub(crate) fn serves(event_loop: ScriptEventLoopId, tab: WebViewId) {

@@ -141,7 +141,9 @@ pub fn frame_opened(new: NewFrame) {
     });
     let local = match new.inherits_origin {
         true => inherited.as_ref().is_some_and(|it| it.is_file_origin()),
-        false => new.url.scheme() == "file" && initiator.as_ref().is_none_or(|it| it.is_file_origin()),
+        false => {
+            new.url.scheme() == "file" && initiator.as_ref().is_none_or(|it| it.is_file_origin())
+        }
     };
     let frame = Frame {
         process: new.process,

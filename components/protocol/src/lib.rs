@@ -321,4 +321,10 @@ pub enum Notice {
     PopupBlocked { url: String },
     /// The page put back a value that a call wrote to this form parameter.
     ValueReverted { call: CallId, parameter: String },
+    /// The page's validation stopped at a control, and a person should be told why.
+    Invalid {
+        message: String,
+        /// The control's bottom left corner, if it is in a top-level document.
+        at: Option<page::Point>,
+    },
 }

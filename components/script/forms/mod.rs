@@ -28,6 +28,7 @@ pub(crate) use self::registry::{
 pub(crate) use self::submission::{
     AgentSubmit, Step, navigation_planned, observe_submission, reached,
 };
+pub(crate) use self::validity::tell_person;
 use super::attribute;
 
 /// A document's tool forms and the calls that are running on them.

@@ -1,11 +1,16 @@
 //! Why a form will not submit, in words that tell the caller what to change.
 
 use js::context::JSContext;
+use trimtab_protocol::page::Point;
+use trimtab_protocol::{Notice, ToBrowser};
 
 use super::{attribute, controls};
+use crate::dom::bindings::inheritance::Castable;
 use crate::dom::bindings::root::DomRoot;
-use crate::dom::types::Element;
+use crate::dom::node::NodeTraits;
+use crate::dom::types::{Element, Node};
 use crate::dom::validitystate::ValidationFlags;
+use crate::dom::webmcp::{link, values};
 
 /// Brings the control's validity up to date, which not every setter does.
 pub(super) fn refresh(cx: &mut JSContext, element: &Element) {
@@ -28,6 +33,29 @@ pub(super) fn faults(cx: &mut JSContext, elements: &[DomRoot<Element>]) -> Optio
     // Every button of a radio group is invalid together.
     lines.dedup();
     (!lines.is_empty()).then(|| format!("the form is not valid\n{}", lines.join("\n")))
+}
+
+/// Hook: validation has stopped at `element`, which now has the focus.
+pub(crate) fn tell_person(cx: &mut JSContext, element: &Element) {
+    let fault = fault(cx, element);
+    let is_custom = (element.as_maybe_validatable()).is_some_and(|control| {
+        (control.validity_state(cx).invalid_flags()).contains(ValidationFlags::CUSTOM_ERROR)
+    });
+    let message = values::shorten(if is_custom {
+        fault
+    } else {
+        format!("This field {fault}.")
+    });
+    let document = element.owner_document();
+    let area = (element.upcast::<Node>().border_box()).filter(|_| document.window().is_top_level());
+    let at = area.map(|area| Point {
+        x: area.min_x().to_f32_px(),
+        y: area.max_y().to_f32_px(),
+    });
+    link::send(
+        &document,
+        ToBrowser::Notice(Notice::Invalid { message, at }),
+    );
 }
 
 fn fault(cx: &mut JSContext, element: &Element) -> String {
@@ -56,7 +84,11 @@ fn fault(cx: &mut JSContext, element: &Element) -> String {
             Some(step) => format!("must keep to steps of {step}"),
             None => "must keep to whole steps".to_owned(),
         }
+    } else if flags.contains(ValidationFlags::TOO_SHORT) {
+        format!("must have at least {} characters", text("minlength"))
+    } else if flags.contains(ValidationFlags::TOO_LONG) {
+        format!("must have at most {} characters", text("maxlength"))
     } else {
-        flags.to_string().to_lowercase()
+        "is not valid".to_owned()
     }
 }

@@ -103,7 +103,9 @@ impl Cause {
             Notice::DeprecatedApi => Some(Cause::DeprecatedApi),
             Notice::JsonTextInput => Some(Cause::JsonTextInput),
             Notice::PageError { message, location } => Some(Cause::PageError { message, location }),
-            Notice::PopupBlocked { .. } | Notice::ValueReverted { .. } => None,
+            Notice::PopupBlocked { .. } | Notice::ValueReverted { .. } | Notice::Invalid { .. } => {
+                None
+            }
         }
     }
 }

@@ -220,6 +220,7 @@ fn describe(what: &What, most_names: usize) -> String {
         What::Notice(Notice::ValueReverted { parameter, .. }) => {
             format!("The page put back the value of {parameter}")
         }
+        What::Notice(Notice::Invalid { message, .. }) => format!("Validation failed: {message}"),
         What::Notice(notice) => Cause::of(notice.clone())
             .map(|cause| cause.to_string())
             .unwrap_or_default(),

@@ -217,6 +217,7 @@ fn bounded(mut notice: Notice) -> Notice {
         Notice::PageError { message, location } => vec![message, location],
         Notice::NameClash { name: text }
         | Notice::PopupBlocked { url: text }
+        | Notice::Invalid { message: text, .. }
         | Notice::ValueReverted {
             parameter: text, ..
         } => vec![text],
