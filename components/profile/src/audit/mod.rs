@@ -107,13 +107,13 @@ fn as_json<S: Serializer>(text: &str, serializer: S) -> Result<S::Ok, S::Error> 
 pub struct AuditLog(Store);
 
 enum Store {
-    Memory(Mutex<Memory>),
+    Memory(Box<Mutex<Memory>>),
     Disk(Arc<Disk>),
 }
 
 impl AuditLog {
     pub(crate) fn in_memory() -> Self {
-        Self(Store::Memory(Mutex::default()))
+        Self(Store::Memory(Box::default()))
     }
 
     pub(crate) fn open(folder: &Path) -> Result<Self> {
