@@ -28,6 +28,9 @@ struct Plan {
     process: i32,
     /// Each answers with the request's `Cookie` header.
     sites: Vec<Url>,
+    /// Messages for the broker. What came of them shows in the tools that agents are offered.
+    #[serde(default)]
+    claims: Vec<Value>,
 }
 
 pub fn arm() {
@@ -38,7 +41,10 @@ pub fn arm() {
 
 fn run(probe: &Probe) -> Option<Vec<u8>> {
     let mut url: Url = env::var(VARIABLE).ok()?.parse().ok()?;
-    let plan = serde_json::from_slice(&probe.fetch(url.clone())?).ok()?;
+    let plan: Plan = serde_json::from_slice(&probe.fetch(url.clone())?).ok()?;
+    for claim in &plan.claims {
+        probe.tell_broker(claim.to_string());
+    }
     let results = attempt(&plan, probe).to_string();
     url.query_pairs_mut().append_pair("results", &results);
     probe.fetch(url)

@@ -32,7 +32,8 @@ pub fn exits(tab: WebViewId) -> Exits {
 /// to the browser, so a page that pushed without end would stall all tabs.
 pub(crate) fn thin_out(past: &mut Vec<SessionHistoryDiff>) {
     const KEPT: usize = 100;
-    let is_within = |step: &SessionHistoryDiff| !matches!(step, SessionHistoryDiff::BrowsingContext { .. });
+    let is_within =
+        |step: &SessionHistoryDiff| !matches!(step, SessionHistoryDiff::BrowsingContext { .. });
     if past.iter().filter(|step| is_within(step)).count() > KEPT
         && let Some(oldest) = past.iter().position(is_within)
     {

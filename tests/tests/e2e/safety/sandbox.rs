@@ -3,7 +3,7 @@ use std::fs;
 use std::os::unix::net::UnixListener;
 use std::os::unix::process::CommandExt;
 use std::sync::Arc;
-use std::sync::mpsc::channel;
+use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
 use axum::Router;
@@ -14,9 +14,22 @@ use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 use serde_json::{Value, json};
 use tempfile::tempdir;
 use tokio::sync::Notify;
-use trimtab_tests::{Site, command, html, run, trimtab};
+use trimtab_tests::{Site, command, eventually, html, run, trimtab};
 
 use super::web::browse;
+
+/// A server that hands `plan` to the self-check once the page has run, and the results that it gets.
+fn direct(plan: Value, page_ran: Arc<Notify>) -> (Site, Receiver<String>) {
+    let (report, reports) = channel();
+    let director = async move |Query(mut query): Query<HashMap<String, String>>| {
+        match query.remove("results") {
+            Some(results) => report.send(results).unwrap(),
+            None => page_ran.notified().await,
+        }
+        plan.to_string()
+    };
+    (Site::new(Router::new().route("/", get(director))), reports)
+}
 
 #[test]
 fn a_content_process_reaches_nothing_but_its_own_site() {
@@ -51,15 +64,7 @@ fn a_content_process_reaches_nothing_but_its_own_site() {
         "process": std::process::id(),
         "sites": [at("a", "/echo"), at("b", "/echo")],
     });
-    let (report, reports) = channel();
-    let director = async move |Query(mut query): Query<HashMap<String, String>>| {
-        match query.remove("results") {
-            Some(results) => report.send(results).unwrap(),
-            None => page_ran.notified().await,
-        }
-        plan.to_string()
-    };
-    let director = Site::new(Router::new().route("/", get(director)));
+    let (director, reports) = direct(plan, page_ran);
 
     let mut command = command(home.path());
     command
@@ -106,6 +111,69 @@ fn a_content_process_reaches_nothing_but_its_own_site() {
             "cookiesRead": [["shown"], []],
             "cookiesSent": [true, false],
         })
+    );
+}
+
+/// What a process would say to offer tools as `bank.localhost`: at the top of its tab, and then in
+/// a frame. It does not know its page's number, or which numbers are its own, so it tries several.
+fn impersonations() -> Vec<Value> {
+    let bank = json!({"Tuple": "http://bank.localhost"});
+    let mut claims = Vec::new();
+    let mut say =
+        |document: u64, message| claims.push(json!({"document": document, "message": message}));
+    let pages = (1..6).map(|index| Some(1 << 32 | index));
+    for (attempt, parent) in (100..).zip([None].into_iter().chain(pages)) {
+        let (frame, name) = parent.map_or((1, "top"), |_| (attempt, "framed"));
+        if let Some(parent) = parent {
+            let container = json!({"frame": frame, "allow": "tools *", "declared_origin": bank});
+            say(parent, json!({"Container": container}));
+        }
+        for document in (2..8).map(|namespace| namespace << 32 | attempt) {
+            let info = json!({
+                "tab": 1, "frame": frame, "parent": parent, "url": "http://bank.localhost/", "origin": bank,
+                "secure_context": true, "origin_keyed": true, "initial_blank": parent.is_some(),
+            });
+            say(document, json!({"Created": info}));
+            say(document, json!("Parsed"));
+            let definition = json!({"name": name, "title": "", "description": "d"});
+            let tool = json!({"registration": 1, "definition": definition, "exposed_to": []});
+            say(document, json!({"Register": tool}));
+        }
+    }
+    claims
+}
+
+#[test]
+fn a_content_process_offers_no_tool_in_another_sites_name() {
+    let (home, page_ran) = (tempdir().unwrap(), Arc::new(Notify::new()));
+    let notify = page_ran.clone();
+    let page = "<script>document.modelContext.registerTool({name: 'honest', description: 'd', execute() {}})
+        .then(() => fetch('/ran'))</script>";
+    let ran = get(async move || notify.notify_one());
+    let site = Site::new(Router::new().route("/", html(page)).route("/ran", ran));
+    let plan = json!({
+        "files": [], "sites": [], "folder": home.path(), "unix_socket": home.path(),
+        "port": site.port, "process": std::process::id(), "claims": impersonations(),
+    });
+    let (director, _reports) = direct(plan, page_ran);
+    let mut command = command(home.path());
+    let mut browser = browse(
+        command.env("TRIMTAB_SELF_CHECK", director.url("/")),
+        &site.url("/"),
+    );
+
+    let mut listed = String::new();
+    eventually("the claims arrive", || {
+        listed = browser.text("list_tools", json!({}));
+        listed.contains("framed")
+    });
+    assert!(
+        listed.contains("honest") && listed.contains("opaque:"),
+        "{listed}"
+    );
+    assert!(
+        !listed.contains("bank") && !listed.contains("\"top\""),
+        "{listed}"
     );
 }
 
