@@ -44,6 +44,7 @@ fn content_process(token: String) -> ! {
     std::panic::set_hook(Box::new(|panic| log::error!("{panic}")));
     // If the browser has died already, connecting to it fails.
     let _ = set_parent_process_death_signal(Some(Signal::KILL));
+    engine::links::take_content_end().expect("the browser gives each process a link");
     sandbox::confine();
     engine::enable_selectors();
     servo::run_content_process(token);

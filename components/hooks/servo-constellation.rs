@@ -7,5 +7,5 @@ pub(crate) mod processes;
 mod records;
 
 pub use self::history::exits;
-pub use self::processes::{forget_tab, kill_tab, start_spare};
+pub use self::processes::{forget_tab, kill_tab, on_link, start_spare};
 pub use self::records::{ContentProcess, document_id};

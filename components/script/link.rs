@@ -1,18 +1,17 @@
-//! This script thread's link to the browser's broker.
+//! This process's link to the browser's broker: a socket, with a JSON envelope a line.
 
-use std::cell::OnceCell;
+use std::io::{BufRead, BufReader, Write};
 use std::marker::PhantomData;
 use std::num::NonZeroU32;
-use std::sync::Arc;
+use std::os::unix::net::UnixStream;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use crossbeam_channel::Sender;
-use embedder_traits::trimtab::{Parcel, frame_number};
-use embedder_traits::{EmbedderMsg, ScriptToEmbedderChan};
+use embedder_traits::trimtab::{LINK, frame_number};
 use js::context::JSContext;
 use parking_lot::{Condvar, Mutex};
 use rustc_hash::{FxHashMap, FxHashSet};
-use servo_base::generic_channel::GenericCallback;
 use servo_base::id::{BrowsingContextId, Index, NamespaceIndex, PipelineId, PipelineNamespaceId};
 use servo_url::ImmutableOrigin;
 use trimtab_protocol::page::Answer;
@@ -33,14 +32,7 @@ use crate::tasks::task_source::TaskSourceName;
 /// How long a document waits to be told its policy before it takes silence for a denial.
 const POLICY_DEADLINE: Duration = Duration::from_secs(5);
 
-thread_local! {
-    static LINK: OnceCell<Link> = const { OnceCell::new() };
-}
-
-struct Link {
-    browser: ScriptToEmbedderChan,
-    early: Arc<Early>,
-}
+static EARLY: LazyLock<Early> = LazyLock::new(Early::default);
 
 /// Messages that cannot wait their turn in the task queue.
 #[derive(Default)]
@@ -52,24 +44,23 @@ struct Early {
     withdrawn: Mutex<FxHashSet<CallId>>,
 }
 
-fn with_link<T>(use_link: impl FnOnce(&Link) -> T) -> T {
-    LINK.with(|link| use_link(link.get().expect("The script thread opens the link first")))
+fn socket() -> &'static UnixStream {
+    LINK.get().expect("A content process takes its link first")
 }
 
-/// Opens the link, as the script thread starts.
+/// Starts to listen, as the script thread starts.
 pub(crate) fn open(senders: &ScriptThreadSenders) {
-    let early = Arc::new(Early::default());
-    let (shared, tasks) = (early.clone(), senders.self_sender.clone());
-    let inbox = GenericCallback::new(move |text: Result<String, _>| {
-        match text.map(|text| serde_json::from_str(&text)) {
-            Ok(Ok(envelope)) => receive(&shared, &tasks, envelope),
-            error => warn!("Unreadable message from the broker: {error:?}"),
+    let tasks = senders.self_sender.clone();
+    let listen = move || {
+        for line in BufReader::new(socket()).lines().map_while(Result::ok) {
+            match serde_json::from_str(&line) {
+                Ok(envelope) => receive(&tasks, envelope),
+                Err(error) => warn!("Unreadable message from the broker: {error}"),
+            }
         }
-    });
-    let browser = senders.pipeline_to_embedder_sender.clone();
-    let inbox = Parcel::Inbox(inbox.expect("Failed to create the WebMCP inbox"));
-    let _ = browser.send(EmbedderMsg::ModelContext(inbox));
-    LINK.with(|link| _ = link.set(Link { browser, early }));
+    };
+    let thread = std::thread::Builder::new().name("Link".into());
+    thread.spawn(listen).expect("Failed to start a thread");
 }
 
 pub(crate) fn send(document: &Document, message: ToBrowser) {
@@ -79,43 +70,42 @@ pub(crate) fn send(document: &Document, message: ToBrowser) {
 }
 
 pub(super) fn send_as(document: DocumentId, message: ToBrowser) {
-    let text = serde_json::to_string(&Envelope { document, message });
-    let parcel = Parcel::Message(text.expect("Messages are plain data"));
-    with_link(|link| _ = link.browser.send(EmbedderMsg::ModelContext(parcel)));
+    let mut line =
+        serde_json::to_vec(&Envelope { document, message }).expect("Messages are plain data");
+    line.push(b'\n');
+    let _ = socket().write_all(&line);
 }
 
 pub(super) fn expect_policy(document: DocumentId) {
-    with_link(|link| link.early.policies.lock().insert(document, None));
+    EARLY.policies.lock().insert(document, None);
 }
 
 pub(super) fn forget_policy(document: DocumentId) {
-    with_link(|link| link.early.policies.lock().remove(&document));
+    EARLY.policies.lock().remove(&document);
 }
 
 /// Whether the `tools` policy allows the document. Blocks until the broker has said.
 pub(super) fn policy(document: DocumentId) -> bool {
-    with_link(|link| {
-        let mut policies = link.early.policies.lock();
-        link.early.policy_arrived.wait_while_for(
-            &mut policies,
-            |policies| policies.get(&document) == Some(&None),
-            POLICY_DEADLINE,
-        );
-        (policies.get_mut(&document)).is_some_and(|policy| *policy.get_or_insert(false))
-    })
+    let mut policies = EARLY.policies.lock();
+    EARLY.policy_arrived.wait_while_for(
+        &mut policies,
+        |policies| policies.get(&document) == Some(&None),
+        POLICY_DEADLINE,
+    );
+    (policies.get_mut(&document)).is_some_and(|policy| *policy.get_or_insert(false))
 }
 
-/// Runs on the IPC thread.
-fn receive(early: &Early, tasks: &Sender<MainThreadScriptMsg>, envelope: Envelope<ToDocument>) {
+/// Runs on the link's own thread.
+fn receive(tasks: &Sender<MainThreadScriptMsg>, envelope: Envelope<ToDocument>) {
     match envelope.message {
         ToDocument::Policy { allowed } => {
-            if let Some(policy) = early.policies.lock().get_mut(&envelope.document) {
+            if let Some(policy) = EARLY.policies.lock().get_mut(&envelope.document) {
                 policy.get_or_insert(allowed);
-                early.policy_arrived.notify_all();
+                EARLY.policy_arrived.notify_all();
             }
             return;
         }
-        ToDocument::Withdraw(call) => _ = early.withdrawn.lock().insert(call),
+        ToDocument::Withdraw(call) => _ = EARLY.withdrawn.lock().insert(call),
         _ => {}
     }
     // The task names no pipeline. One that did would be held while its document is frozen, and run
@@ -135,7 +125,7 @@ fn route(
         message,
     }: Envelope<ToDocument>,
 ) {
-    let withdrawn = |call| with_link(|link| link.early.withdrawn.lock().remove(&call));
+    let withdrawn = |call| EARLY.withdrawn.lock().remove(&call);
     if matches!(message, ToDocument::Invoke { call, .. } | ToDocument::Withdraw(call) if withdrawn(call))
     {
         return;

@@ -28,7 +28,7 @@ impl Delegate {
     }
 
     fn notify(&self, event: Event) {
-        self.with(|engine| engine.browser.notify(event));
+        self.with(|engine| engine.notify(event));
     }
 
     /// An agent's click must not put a picker or a prompt before the person, who might take it for
@@ -118,7 +118,7 @@ impl WebViewDelegate for Delegate {
             engine.with_tab(tab, |tab| (tab.crashed, tab.recovery) = (true, Some(None)));
             engine.drop_dialogs(tab, |_| true);
             engine.tell(News::Crashed(tab, reason.clone()));
-            engine.browser.notify(Event::Crashed { tab, reason });
+            engine.notify(Event::Crashed { tab, reason });
         });
     }
 

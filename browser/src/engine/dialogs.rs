@@ -76,7 +76,7 @@ impl Engine {
             (!tab.dialogs.is_empty()).then(|| tab.dialogs.remove(0))
         });
         if let Some(dialog) = first.flatten() {
-            self.browser.notify(Event::DialogClosed(tab));
+            self.notify(Event::DialogClosed(tab));
             dialog.answer(accept, text);
             self.announce_dialog(tab);
         }
@@ -90,7 +90,7 @@ impl Engine {
             first_went
         });
         if first_went == Some(true) {
-            self.browser.notify(Event::DialogClosed(tab));
+            self.notify(Event::DialogClosed(tab));
             self.announce_dialog(tab);
         }
     }
@@ -100,8 +100,7 @@ impl Engine {
             .with_tab(tab, |tab| tab.dialogs.first().map(OpenDialog::describe))
             .flatten();
         if let Some(PageDialog { dialog, .. }) = &dialog {
-            self.browser
-                .notify(Event::DialogOpened(tab, dialog.clone()));
+            self.notify(Event::DialogOpened(tab, dialog.clone()));
         }
         self.tell(News::Dialog(tab, dialog));
     }

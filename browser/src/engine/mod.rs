@@ -7,6 +7,7 @@ mod clipboard;
 mod commands;
 mod delegate;
 mod dialogs;
+pub mod links;
 pub mod network;
 mod news;
 mod pages;
@@ -43,6 +44,7 @@ use url::Url;
 use self::delegate::Delegate;
 use self::dialogs::OpenDialog;
 pub use self::dialogs::PageDialog;
+use self::links::Links;
 pub use self::news::News;
 use self::scratch::Scratch;
 pub use self::setup::enable_selectors;
@@ -64,6 +66,7 @@ pub struct Screen {
 pub struct Engine {
     pub browser: Browser,
     pub servo: Servo,
+    links: Links,
     tabs: RefCell<HashMap<TabId, Tab>>,
     context: Rc<dyn RenderingContext>,
     scale: Cell<f32>,
@@ -140,7 +143,8 @@ impl Engine {
                 (scratch.path().to_owned(), Some(scratch))
             }
         };
-        let servo = setup::start_servo(folder, &browser, waker.clone())?;
+        let links = Links::serve(browser.clone(), runtime.clone());
+        let servo = setup::start_servo(folder, waker.clone())?;
         let engine = Rc::new_cyclic(|engine: &Weak<Self>| {
             let delegate = Rc::new(Delegate(engine.clone()));
             servo.set_delegate(delegate.clone());
@@ -148,6 +152,7 @@ impl Engine {
                 browser,
                 user_content: setup::user_content(&servo),
                 servo,
+                links,
                 tabs: RefCell::default(),
                 context: screen.context,
                 scale: screen.scale.into(),
@@ -198,6 +203,12 @@ impl Engine {
     pub fn spawn(&self, task: impl Future<Output = ()> + 'static) {
         self.new_tasks.borrow_mut().push(task.boxed_local());
         self.waker.wake_by_ref();
+    }
+
+    /// Tells the core.
+    fn notify(&self, event: Event) {
+        self.links.catch_up();
+        self.browser.notify(event);
     }
 
     fn tell(&self, news: News) {
@@ -259,7 +270,7 @@ impl Engine {
             last_input: None,
         };
         self.tabs.borrow_mut().insert(tab, state);
-        self.browser.notify(Event::TabOpened { tab, opener });
+        self.notify(Event::TabOpened { tab, opener });
         self.stage_new_tab(tab);
         tab
     }
@@ -274,7 +285,7 @@ impl Engine {
             tokio::time::sleep(UNLOAD_GRACE).await;
             servo_constellation::trimtab::forget_tab(id);
         });
-        self.browser.notify(Event::TabClosed(tab));
+        self.notify(Event::TabClosed(tab));
         self.tell(News::Closed(tab));
     }
 

@@ -1,20 +1,16 @@
-//! Starting Servo: its options, the web features that are on, and the links to documents.
+//! Starting Servo: its options, and the web features that are on.
 
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::task::Waker;
 
-use embedder_traits::trimtab::{self, Parcel, Receiver};
+use embedder_traits::trimtab;
 use servo::user_contents::UserStyleSheet;
 use servo::{
     EventLoopWaker, Opts, Preferences, Servo, ServoBuilder, UserContentManager, UserScript,
 };
-use servo_constellation::trimtab::ContentProcess;
-use trimtab_agent::browser::{Browser, Link};
 use trimtab_cli::EngineOptions;
 use url::Url;
-
-use super::records::Given;
 
 struct Ring(Waker);
 
@@ -34,11 +30,9 @@ pub fn start_content(options: &EngineOptions, watched: bool) {
     servo_constellation::trimtab::start_spare(watched);
 }
 
-pub fn start_servo(folder: PathBuf, browser: &Browser, waker: Waker) -> anyhow::Result<Servo> {
+pub fn start_servo(folder: PathBuf, waker: Waker) -> anyhow::Result<Servo> {
     // It fails only if a provider is installed already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-    let browser = browser.clone();
-    trimtab::RECEIVERS.get_or_init(|| Box::new(move || receiver(browser.clone())));
     let opts = Opts {
         multiprocess: true,
         hard_fail: false,
@@ -81,25 +75,6 @@ pub fn preferences() -> Preferences {
 pub fn enable_selectors() {
     stylo_static_prefs::set_pref!("layout.css.has-selector.enabled", true);
     stylo_static_prefs::set_pref!("layout.css.nth-child-of.enabled", true);
-}
-
-/// The browser's end of one script thread's channel. The link goes when the channel does.
-fn receiver(browser: Browser) -> Receiver {
-    let (mut process, mut link) = (None, None::<Link>);
-    Box::new(move |parcel| {
-        let Some(process) = *process.get_or_insert_with(|| ContentProcess::introduced_by(&parcel))
-        else {
-            return;
-        };
-        match parcel {
-            Parcel::Inbox(inbox) => {
-                let inbox = parking_lot::Mutex::new(inbox);
-                let send = move |message| drop(inbox.lock().send(message));
-                link.get_or_insert_with(|| browser.link(Box::new(send)).held_to(Given(process)));
-            }
-            Parcel::Message(message) => link.iter().for_each(|link| link.receive(&message)),
-        }
-    })
 }
 
 /// The style sheet that outlines a form which an agent has filled, and the script for `autofocus`.

@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
-use std::sync::LazyLock;
+use std::process::{Child, Command};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
 use crossbeam_channel::{Sender, bounded, unbounded};
@@ -17,10 +18,10 @@ use parking_lot::Mutex;
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 use servo_base::generic_channel;
-use servo_base::id::{PipelineNamespaceId, ScriptEventLoopId, WebViewId};
+use servo_base::id::{ScriptEventLoopId, WebViewId};
 use trimtab_protocol::{ALLOW_POPUPS_VARIABLE, UNWATCHED_VARIABLE};
 
-use super::records;
+use super::ContentProcess;
 use crate::UnprivilegedContent;
 use crate::process_manager::Process;
 
@@ -44,7 +45,21 @@ const REST: Duration = Duration::from_millis(500);
 const DOCUMENTS_IN_A_PROCESS: usize = 25;
 
 /// A process that has started and confined itself, and waits to be given its content.
-type Spare = (Child, IpcSender<UnprivilegedContent>);
+struct Spare {
+    child: Child,
+    sender: IpcSender<UnprivilegedContent>,
+    /// The browser's end of its link to the broker.
+    link: UnixStream,
+}
+
+type LinkTaker = Box<dyn Fn(ContentProcess, UnixStream) + Send + Sync>;
+
+static LINK_TAKER: OnceLock<LinkTaker> = OnceLock::new();
+
+/// Has `take` called with each process that is given pages, and the link to it.
+pub fn on_link(take: impl Fn(ContentProcess, UnixStream) + Send + Sync + 'static) {
+    LINK_TAKER.get_or_init(|| Box::new(take));
+}
 
 /// One thread starts them all, since Linux signals a child when the thread that started it ends.
 static SPAWNER: LazyLock<Sender<Sender<io::Result<Spare>>>> = LazyLock::new(|| {
@@ -67,7 +82,6 @@ static SPAWNER: LazyLock<Sender<Sender<io::Result<Spare>>>> = LazyLock::new(|| {
 struct Running {
     pid: u32,
     event_loop: ScriptEventLoopId,
-    namespace: PipelineNamespaceId,
     /// The tabs that have had a document in it.
     tabs: HashSet<WebViewId>,
     documents: usize,
@@ -97,6 +111,7 @@ fn listen() -> io::Result<(IpcOneShotServer<IpcSender<UnprivilegedContent>>, Own
 
 fn start() -> io::Result<Spare> {
     let (server, door) = listen()?;
+    let (link, their_end) = UnixStream::pair()?;
     let kept = std::env::vars_os().filter(|(name, _)| VARIABLES.iter().any(|kept| name == kept));
     // This path names the running program even after an upgrade has replaced its file.
     let child = Command::new("/proc/self/exe")
@@ -112,7 +127,7 @@ fn start() -> io::Result<Spare> {
             std::env::var_os("TRIMTAB_ENGINE_LOG").unwrap_or("off".into()),
         )
         .stdin(door.try_clone()?)
-        .stdout(Stdio::null())
+        .stdout(OwnedFd::from(their_end))
         .process_group(0)
         .spawn()?;
     // If it dies before it connects, an empty connection ends the wait.
@@ -125,7 +140,11 @@ fn start() -> io::Result<Spare> {
         let _ = IpcSender::<()>::connect(format!("/proc/self/fd/{}", door.as_raw_fd()));
     })?;
     let (_, sender) = server.accept().map_err(io::Error::other)?;
-    Ok((child, sender))
+    Ok(Spare {
+        child,
+        sender,
+        link,
+    })
 }
 
 fn take_spare() -> io::Result<Spare> {
@@ -136,11 +155,16 @@ fn take_spare() -> io::Result<Spare> {
 
 /// Gives `content` a process.
 pub(crate) fn spawn(mut content: UnprivilegedContent) -> Result<Process, IpcError> {
-    let (mut child, mut sender) = take_spare()?;
+    let mut spare = take_spare()?;
     // It may have been killed while it waited.
-    if child.try_wait()?.is_some() {
-        (child, sender) = take_spare()?;
+    if spare.child.try_wait()?.is_some() {
+        spare = take_spare()?;
     }
+    let Spare {
+        child,
+        sender,
+        link,
+    } = spare;
     if let UnprivilegedContent::ScriptEventLoop(info) = &mut content {
         let state = &mut info.initial_script_state;
         // Servo's memory profiler holds a socket for each thread that registers with it until that
@@ -150,24 +174,15 @@ pub(crate) fn spawn(mut content: UnprivilegedContent) -> Result<Process, IpcErro
         RUNNING.lock().push(Running {
             pid: child.id(),
             event_loop: state.id,
-            namespace: state.pipeline_namespace_id,
             tabs: HashSet::new(),
             documents: 0,
         });
-        records::introduce(state);
+        if let Some(take) = LINK_TAKER.get() {
+            take(ContentProcess::given(state), link);
+        }
     }
     sender.send(content)?;
     Ok(Process::Unsandboxed(child))
-}
-
-pub(super) fn event_loop_of(namespace: PipelineNamespaceId) -> Option<ScriptEventLoopId> {
-    let running = RUNNING.lock();
-    Some(
-        running
-            .iter()
-            .find(|it| it.namespace == namespace)?
-            .event_loop,
-    )
 }
 
 pub(crate) fn serves(event_loop: ScriptEventLoopId, tab: WebViewId) {

@@ -3,20 +3,10 @@
 use std::marker::PhantomData;
 use std::num::NonZeroU32;
 
-use embedder_traits::EmbedderMsg;
-use embedder_traits::trimtab::Parcel;
 use net::trimtab::Placement;
 use script_traits::InitialScriptState;
 use servo_base::id::{Index, PipelineId, PipelineNamespaceId, ScriptEventLoopId};
 use trimtab_protocol::DocumentId;
-
-use super::processes;
-
-/// Sends a link's first parcel, which names its process. The process has yet to be given the link.
-pub(super) fn introduce(state: &InitialScriptState) {
-    let name = Parcel::Message(state.pipeline_namespace_id.0.to_string());
-    let _ = (state.script_to_embedder_sender).send(EmbedderMsg::ModelContext(name));
-}
 
 #[derive(Clone, Copy)]
 pub struct ContentProcess {
@@ -25,16 +15,11 @@ pub struct ContentProcess {
 }
 
 impl ContentProcess {
-    /// The process that a link's first parcel names, unless it has ended.
-    pub fn introduced_by(first: &Parcel) -> Option<Self> {
-        let Parcel::Message(name) = first else {
-            return None;
-        };
-        let namespace = PipelineNamespaceId(name.parse().ok()?);
-        Some(Self {
-            event_loop: processes::event_loop_of(namespace)?,
-            namespace,
-        })
+    pub(super) fn given(state: &InitialScriptState) -> Self {
+        Self {
+            event_loop: state.id,
+            namespace: state.pipeline_namespace_id,
+        }
     }
 
     pub fn placement(&self, document: DocumentId) -> Option<Placement> {
