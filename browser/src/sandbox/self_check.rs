@@ -3,6 +3,7 @@
 //! With `TRIMTAB_SELF_CHECK=URL`, each content process fetches a [`Plan`] from that URL, and fetches
 //! it again with the results as its query. They say what worked, never what was found.
 
+use std::io::Write;
 use std::net::{Ipv4Addr, TcpListener, TcpStream, UdpSocket};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
@@ -42,8 +43,9 @@ pub fn arm() {
 fn run(probe: &Probe) -> Option<Vec<u8>> {
     let mut url: Url = env::var(VARIABLE).ok()?.parse().ok()?;
     let plan: Plan = serde_json::from_slice(&probe.fetch(url.clone())?).ok()?;
+    let mut link = embedder_traits::trimtab::LINK.get()?;
     for claim in &plan.claims {
-        probe.tell_broker(claim.to_string());
+        link.write_all(format!("{claim}\n").as_bytes()).ok()?;
     }
     let results = attempt(&plan, probe).to_string();
     url.query_pairs_mut().append_pair("results", &results);

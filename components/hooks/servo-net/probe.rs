@@ -2,8 +2,6 @@
 
 use std::sync::OnceLock;
 
-use embedder_traits::trimtab::Parcel;
-use embedder_traits::{EmbedderMsg, ScriptToEmbedderChan};
 use net_traits::blob_url_store::UrlWithBlobClaim;
 use net_traits::request::{CredentialsMode, Referrer, RequestBuilder};
 use net_traits::{
@@ -20,30 +18,17 @@ pub fn probe_with(check: fn(Probe)) {
     CHECK.get_or_init(|| check);
 }
 
-pub fn content_process_started(network: &ResourceThreads, browser: &ScriptToEmbedderChan) {
+pub fn content_process_started(channel: &ResourceThreads) {
     if let Some(&check) = CHECK.get() {
-        let probe = Probe {
-            network: network.core_thread.clone(),
-            browser: browser.clone(),
-        };
+        let probe = Probe(channel.core_thread.clone());
         std::thread::spawn(move || check(probe));
     }
 }
 
-/// The content process's own channels.
-pub struct Probe {
-    network: CoreResourceThread,
-    browser: ScriptToEmbedderChan,
-}
+/// The content process's own channel to the network.
+pub struct Probe(CoreResourceThread);
 
 impl Probe {
-    /// Sends a message on the link that this process's documents use.
-    pub fn tell_broker(&self, envelope: String) {
-        let _ = self
-            .browser
-            .send(EmbedderMsg::ModelContext(Parcel::Message(envelope)));
-    }
-
     /// Fetches with credentials, claiming to be a page of the URL's own origin.
     pub fn fetch(&self, url: url::Url) -> Option<Vec<u8>> {
         let url = ServoUrl::from_url(url);
@@ -54,7 +39,7 @@ impl Probe {
             .credentials_mode(CredentialsMode::Include);
         let (callback, messages) = GenericCallback::new_blocking().ok()?;
         let message = CoreResourceMsg::Fetch(request, FetchChannels::ResponseMsg(callback));
-        self.network.send(message).ok()?;
+        self.0.send(message).ok()?;
         let mut body = Vec::new();
         loop {
             match messages.recv().ok()? {
@@ -70,10 +55,10 @@ impl Probe {
         let (url, source) = (ServoUrl::from_url(url), CookieSource::HTTP);
         let (reply, text) = generic_channel::channel()?;
         let message = CoreResourceMsg::GetCookieStringForUrl(url.clone(), reply, source);
-        self.network.send(message).ok()?;
+        self.0.send(message).ok()?;
         let (reply, list) = generic_channel::channel()?;
         let message = CoreResourceMsg::GetCookiesForUrl(url, reply, source);
-        self.network.send(message).ok()?;
+        self.0.send(message).ok()?;
 
         let text = text.recv().ok().flatten().unwrap_or_default();
         let listed = list.recv().unwrap_or_default().into_iter();
