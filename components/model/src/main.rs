@@ -1,6 +1,7 @@
 //! Runs a language model for the browser, on llama.cpp. It speaks lines of JSON on its standard
 //! streams, opens no socket, and exits when its standard input closes.
 
+mod arguments;
 mod engine;
 mod generate;
 mod grammar;
@@ -10,6 +11,7 @@ mod readable;
 mod said;
 #[path = "../../chat/src/local/wire.rs"]
 mod wire;
+mod writer;
 
 use std::ffi::{CStr, c_char, c_void};
 use std::io::{self, Write};

@@ -200,7 +200,7 @@ pub fn plain(model: &LlamaModel, text: &str) -> Vec<LlamaToken> {
 
 /// JSON with a space after each comma and colon, as models write it, so that a call in the history
 /// has the tokens that are already cached.
-fn spaced(value: &Value) -> String {
+pub fn spaced(value: &Value) -> String {
     struct Spaced;
     impl Formatter for Spaced {
         fn begin_array_value<W: ?Sized + std::io::Write>(

@@ -2,6 +2,22 @@
 
 use serde_json::Value;
 
+pub struct Parameter<'a> {
+    pub name: &'a str,
+    pub schema: &'a Value,
+    pub required: bool,
+}
+
+pub fn parameters(schema: &Value) -> impl Iterator<Item = Parameter<'_>> {
+    let required = schema["required"].as_array();
+    let properties = schema["properties"].as_object().into_iter().flatten();
+    properties.map(move |(name, schema)| Parameter {
+        name,
+        schema,
+        required: required.is_some_and(|names| names.iter().any(|required| required == name)),
+    })
+}
+
 pub fn schema(original: &Value) -> Value {
     let mut copy = original.clone();
     for (_, property) in copy

@@ -1,51 +1,85 @@
-//! Telling an optional argument that the conversation called for from one that a model filled in
-//! only because the schema lists it.
+//! What the conversation says, for telling an argument that it called for from one that a model made up.
 
 use std::collections::HashSet;
 
+use deunicode::deunicode_char;
 use serde_json::Value;
 
 use crate::wire::Message;
 
-/// A value that nobody mentioned is kept if the model gave it this probability, as it does when it
-/// turns a name into its code.
-const INFERRED: f32 = 0.5;
-
-/// The words of a conversation.
-pub struct Said(HashSet<String>);
+pub struct Said {
+    words: HashSet<String>,
+    by_user: String,
+}
 
 impl Said {
     pub fn of(messages: &[Message]) -> Self {
-        let text = |message: &Message| match message {
-            Message::Situation(text) | Message::User(text) | Message::Result(text) => text.clone(),
-            Message::Assistant { calls, .. } => calls
-                .iter()
-                .map(|call| call.arguments.to_string())
-                .collect(),
-        };
-        Self(
-            messages
-                .iter()
-                .flat_map(|message| words(&text(message)))
-                .collect(),
-        )
+        let (mut all, mut by_user) = (HashSet::new(), String::new());
+        for message in messages {
+            match message {
+                Message::Situation(text) | Message::Result(text) => all.extend(words(text)),
+                Message::User(text) => by_user.extend([text, "\n"]),
+                Message::Assistant { calls, .. } => {
+                    all.extend(
+                        calls
+                            .iter()
+                            .flat_map(|call| words(&call.arguments.to_string())),
+                    );
+                }
+            }
+        }
+        all.extend(words(&by_user));
+        Self {
+            words: all,
+            by_user,
+        }
     }
 
-    pub fn supports(&self, name: &str, value: &Value, probability: f32) -> bool {
-        match value {
-            Value::Null => false,
+    /// Whether there is ground for the value: the conversation has its words, or the model `is_sure` of it.
+    pub fn supports(&self, name: &str, value: &Value, is_sure: bool) -> bool {
+        match value.to_string().as_str() {
             // An empty value clears a field, so the field must have come up.
-            _ if matches!(value.to_string().as_str(), "\"\"" | "[]" | "{}") => {
-                self.has_most_of(name)
-            }
-            Value::String(text) => probability >= INFERRED || self.has_most_of(text),
-            _ => probability >= INFERRED || self.has_most_of(&value.to_string()),
+            "\"\"" | "[]" | "{}" => self.has_most_of(name),
+            // Models pad a call with zeros, and are sure of them.
+            "0" => self.has_most_of("0") || self.has_most_of("zero") || self.has_most_of(name),
+            "true" | "false" => is_sure || self.has_most_of(name),
+            json => is_sure || self.has_most_of(value.as_str().unwrap_or(json)),
         }
     }
 
     fn has_most_of(&self, text: &str) -> bool {
         let words = words(text);
-        2 * words.iter().filter(|&word| self.0.contains(word)).count() > words.len()
+        2 * words
+            .iter()
+            .filter(|&word| self.words.contains(word))
+            .count()
+            > words.len()
+    }
+
+    /// `text` with the accents and capitals that the user gave it, which models tidy away. Plain
+    /// lower case is taken for haste, and left to the model.
+    pub fn as_spelt(&self, text: &str) -> String {
+        let bare = |c| deunicode_char(c).unwrap_or_default().to_ascii_lowercase();
+        let (written, wanted): (Vec<_>, Vec<_>) = (
+            self.by_user.chars().collect(),
+            text.chars().map(bare).collect(),
+        );
+        let source: Vec<_> = written.iter().copied().map(bare).collect();
+        let is_in_word = |at: Option<usize>| {
+            at.and_then(|at| written.get(at))
+                .is_some_and(|c| c.is_alphanumeric())
+        };
+        let is_match = |&at: &usize| {
+            source[at..].starts_with(&wanted)
+                && !is_in_word(at.checked_sub(1))
+                && !is_in_word(Some(at + wanted.len()))
+        };
+        let found = (0..source.len()).rev().find(is_match);
+        let passage = found.map(|at| String::from_iter(&written[at..at + wanted.len()]));
+        let is_careful = |passage: &String| {
+            !self.by_user.contains(text) && *passage != passage.to_ascii_lowercase()
+        };
+        passage.filter(is_careful).unwrap_or_else(|| text.into())
     }
 }
 
@@ -67,15 +101,29 @@ mod tests {
         let said = Said::of(&[Message::User(
             "Send it to the Oslo office, in Norway, and clear the note".into(),
         )]);
-        for (name, value, probability, kept) in [
-            ("place", json!("Oslo office"), 0.1, true),
-            ("country", json!("NO"), 0.9, true),
-            ("email", json!("someone@example.com"), 0.2, false),
-            ("note", json!(""), 0.9, true),
-            ("tags", json!([]), 0.9, false),
-            ("note", json!(null), 0.9, false),
+        for (name, value, is_sure, kept) in [
+            ("place", json!("Oslo office"), false, true),
+            ("country", json!("NO"), true, true),
+            ("email", json!("someone@example.com"), false, false),
+            ("note", json!(""), true, true),
+            ("tags", json!([]), true, false),
+            ("minPrice", json!(0), true, false),
+            ("send", json!(true), false, true),
         ] {
-            assert_eq!(said.supports(name, &value, probability), kept, "{name}");
+            assert_eq!(said.supports(name, &value, is_sure), kept, "{name}");
+        }
+    }
+
+    #[test]
+    fn the_users_spelling_is_restored() {
+        let said = Said::of(&[Message::User("Zoë McKAY of Mainz, flying from lhr".into())]);
+        for (text, spelt) in [
+            ("Zoe McKay", "Zoë McKAY"),
+            ("LHR", "LHR"),
+            ("MAIN", "MAIN"),
+            ("", ""),
+        ] {
+            assert_eq!(said.as_spelt(text), spelt);
         }
     }
 }

@@ -41,7 +41,7 @@ pub use self::calls::{CallRecord, without_passwords};
 pub use self::definitions::{Definition, definitions, signature};
 pub use self::listing::Offered;
 pub use self::reading::Page;
-pub use self::reply::Reply;
+pub use self::reply::{Reply, UNTRUSTED_NOTE};
 use crate::browser::{self, Browser};
 use crate::gate::{self, Allow, Caller, Conversation, Nobody, Permit, Policy, Prompter, Source};
 

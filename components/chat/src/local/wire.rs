@@ -40,7 +40,7 @@ pub enum Message {
     Result(String),
 }
 
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Debug, Deserialize, PartialEq, Serialize)]
 pub struct Call {
     pub name: String,
     pub arguments: Value,
