@@ -1,4 +1,4 @@
-//! Building the two programs. The checkout is first mirrored, by content, to one fixed place. Cargo
+//! Building the programs. The checkout is first mirrored, by content, to one fixed place. Cargo
 //! goes by paths and dates, so that is what lets any clone reuse the last build of the engine.
 
 use std::env;
@@ -21,21 +21,53 @@ pub struct Program {
     pub folder: &'static str,
     /// In the cache.
     target: &'static str,
+    /// Ends the name of another build of the same program.
+    suffix: &'static str,
+    variables: &'static [(&'static str, &'static str)],
 }
 
 pub const BROWSER: Program = Program {
     name: "trimtab",
     folder: "browser",
     target: "target",
+    suffix: "",
+    variables: &[],
 };
 
 pub const MODEL: Program = Program {
     name: "trimtab-model",
     folder: "components/model",
     target: "model-target",
+    suffix: "",
+    variables: &[],
 };
 
-/// Builds both programs into the checkout's `target`, and returns the browser's path.
+/// llama.cpp fixes its vector instructions when it is compiled, so the browser chooses between two builds.
+const MODEL_AVX512: Program = Program {
+    target: "model-avx512-target",
+    suffix: "-avx512",
+    variables: &[
+        ("GGML_AVX512", "ON"),
+        ("GGML_AVX512_VNNI", "ON"),
+        // Its VNNI kernels take only weights that have not been repacked.
+        ("GGML_CPU_REPACK", "OFF"),
+    ],
+    ..MODEL
+};
+
+/// What is installed, side by side.
+pub const PROGRAMS: &[Program] = match cfg!(target_arch = "x86_64") {
+    true => &[BROWSER, MODEL, MODEL_AVX512],
+    false => &[BROWSER, MODEL],
+};
+
+impl Program {
+    pub fn file_name(self) -> String {
+        [self.name, self.suffix].concat()
+    }
+}
+
+/// Builds the programs into the checkout's `target`, and returns the browser's path.
 pub fn build(project: &Project) -> Result<PathBuf> {
     Tree::prepare(project)?.build_all()
 }
@@ -71,9 +103,8 @@ impl<'a> Tree<'a> {
                 "The first build compiles the whole engine: half an hour or more on two cores."
             );
         }
-        let browser = self.build(BROWSER)?;
-        self.build(MODEL)?;
-        Ok(browser)
+        let built = PROGRAMS.iter().map(|&program| self.build(program));
+        Ok(built.collect::<Result<Vec<_>>>()?.swap_remove(0))
     }
 
     pub fn lint(&self, program: Program) -> Result<()> {
@@ -94,7 +125,7 @@ impl<'a> Tree<'a> {
             embed_self_hosted_code(&self.output(program))?;
         }
         let target = self.project.root.join("target");
-        let (built, placed) = (self.output(program), target.join(program.name));
+        let (built, placed) = (self.output(program), target.join(program.file_name()));
         fs::create_dir_all(target)?;
         let _ = fs::remove_file(&placed);
         fs::hard_link(&built, &placed).or_else(|_| fs::copy(&built, &placed).map(drop))?;
@@ -126,6 +157,7 @@ impl<'a> Tree<'a> {
     pub fn cargo(&self, program: Program) -> Command {
         let mut cargo = cargo(&self.folder.join(program.folder));
         cargo.env("CARGO_TARGET_DIR", self.project.cache.join(program.target));
+        cargo.envs(program.variables.iter().copied());
         cargo.env("TRIMTAB_LINK_ORDER", self.link_order());
         // The default is to download a binary from outside the registry.
         cargo.env("MOZJS_FROM_SOURCE", "1");

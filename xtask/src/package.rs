@@ -8,7 +8,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::build::{BROWSER, MODEL, Tree};
+use crate::build::{BROWSER, PROGRAMS, Tree};
 use crate::files::{self, Files};
 use crate::shell::{Run, has_program};
 use crate::{Project, licences, system};
@@ -78,11 +78,11 @@ fn contents(project: &Project) -> Result<Files> {
     for folder in ["bin", "share/man/man1"] {
         fs::create_dir_all(at(folder))?;
     }
-    for name in [BROWSER.name, MODEL.name] {
+    for name in PROGRAMS.iter().map(|program| program.file_name()) {
         let mut strip = Command::new("strip");
         strip
             .arg("-o")
-            .arg(at("bin").join(name))
+            .arg(at("bin").join(&name))
             .arg(browser.with_file_name(name))
             .run()?;
     }
@@ -164,7 +164,9 @@ fn deb(contents: Files, output: &Path) -> Result<PathBuf> {
     // dpkg-shlibdeps insists on being in a source package.
     files::write(&scratch.path().join("debian/control"), "")?;
     fs::create_dir(root.join("DEBIAN"))?;
-    let binaries = [BROWSER, MODEL].map(|program| root.join("usr/bin").join(program.name));
+    let binaries = PROGRAMS
+        .iter()
+        .map(|program| root.join("usr/bin").join(program.file_name()));
     let mut libraries = Command::new("dpkg-shlibdeps");
     let linked = libraries
         .arg("-O")

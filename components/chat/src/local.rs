@@ -9,10 +9,12 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use genai::chat::{ChatMessage, ChatRole, ContentPart, ToolCall};
+use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
 use tokio::sync::{Mutex, mpsc};
 use tokio::task::JoinHandle;
+use trimtab_agent::session::UNTRUSTED_NOTE;
 
 pub(crate) use self::store::needs_download;
 use self::wire::{Line, Reply};
@@ -227,6 +229,10 @@ fn program() -> Result<PathBuf, Error> {
         ));
     }
     let browser = std::env::current_exe().map_err(|error| Error::Unavailable(error.to_string()))?;
+    let faster = browser.with_file_name("trimtab-model-avx512");
+    if has_avx512_vnni() && faster.is_file() {
+        return Ok(faster);
+    }
     let path = browser.with_file_name("trimtab-model");
     if !path.is_file() {
         return Err(Error::Unavailable(format!(
@@ -235,6 +241,16 @@ fn program() -> Result<PathBuf, Error> {
         )));
     }
     Ok(path)
+}
+
+fn has_avx512_vnni() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("avx512vnni")
+        && is_x86_feature_detected!("avx512vl")
+        && is_x86_feature_detected!("avx512bw")
+        && is_x86_feature_detected!("avx512dq");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
 }
 
 fn to_wire(request: &Request<'_>) -> wire::Request {
@@ -273,12 +289,26 @@ fn wire_messages(message: &ChatMessage) -> Vec<wire::Message> {
         (ChatRole::Tool, _) => content
             .tool_responses()
             .iter()
-            .map(|response| Result(response.content.clone()))
+            .map(|response| Result(without_warning(&response.content)))
             .collect(),
         _ if is_image(message) => vec![Result("[An image, which you cannot see.]".into())],
         (_, &[situation, text]) => vec![Situation(situation.into()), User(text.into())],
         (_, texts) => vec![User(texts.concat())],
     }
+}
+
+/// A small model passes the warning on to the user as if it were news. The result keeps its label.
+fn without_warning(result: &str) -> String {
+    let Ok(Value::Object(mut outcome)) = serde_json::from_str(result) else {
+        return result.into();
+    };
+    if let Some(Value::Array(notes)) = outcome.get_mut("notes") {
+        notes.retain(|note| note != UNTRUSTED_NOTE);
+        if notes.is_empty() {
+            outcome.shift_remove("notes");
+        }
+    }
+    Value::from(outcome).to_string()
 }
 
 fn from_wire(text: String, calls: Vec<wire::Call>, position: usize) -> ChatMessage {
@@ -292,4 +322,23 @@ fn from_wire(text: String, calls: Vec<wire::Call>, position: usize) -> ChatMessa
     });
     let text = (!text.is_empty()).then_some(ContentPart::Text(text));
     ChatMessage::assistant(text.into_iter().chain(calls).collect::<Vec<_>>())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_untrusted_result_keeps_its_label_and_other_notes() {
+        let told =
+            |notes: Value| without_warning(&json!({"untrusted": true, "notes": notes}).to_string());
+        assert_eq!(told(json!([UNTRUSTED_NOTE])), r#"{"untrusted":true}"#);
+        assert_eq!(
+            told(json!(["Cut", UNTRUSTED_NOTE])),
+            r#"{"untrusted":true,"notes":["Cut"]}"#
+        );
+        assert_eq!(without_warning("Done."), "Done.");
+    }
 }
