@@ -124,9 +124,16 @@ impl Shell {
 
     /// A press lets the page use the clipboard and open pickers, and shows up a hang.
     fn pressed_on_page(&mut self, hand: Hand) {
+        self.dismiss_complaint();
         if let Some(tab) = self.chrome.tabs.active_id() {
             self.engine.note_input(tab, hand);
             self.watch(tab);
+        }
+    }
+
+    fn dismiss_complaint(&mut self) {
+        if (self.chrome.tabs.active_mut()).is_some_and(|tab| tab.complaint.take().is_some()) {
+            self.repaint();
         }
     }
 
@@ -300,6 +307,7 @@ impl Shell {
 
     fn on_wheel(&mut self, event: &WindowEvent, delta: MouseScrollDelta) {
         self.route_pointer();
+        self.dismiss_complaint();
         let scale = f64::from(self.surface.scale());
         let delta = translate::wheel(delta, scale, self.input.held);
         if !self.input.pointer_on_page && !self.pointer_on_scroll_bar() {

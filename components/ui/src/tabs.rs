@@ -5,7 +5,7 @@ use trimtab_protocol::TabId;
 use url::Url;
 
 use crate::Placement;
-use crate::page::{Control, ControlId, Find};
+use crate::page::{Complaint, Control, ControlId, Find};
 
 /// How many closed tabs can be reopened.
 const CLOSED_LIMIT: usize = 25;
@@ -27,6 +27,8 @@ pub struct Tab {
     /// The link under the pointer.
     pub link: Option<String>,
     pub trouble: Option<Trouble>,
+    /// It goes at the person's next key, click or scroll.
+    pub complaint: Option<Complaint>,
     /// The page has asked for the whole screen.
     pub fullscreen: bool,
     /// What the page waits for an answer to, oldest first.
@@ -66,6 +68,7 @@ impl Tab {
             zoom: 1.0,
             link: None,
             trouble: None,
+            complaint: None,
             fullscreen: false,
             controls: Vec::new(),
             find: None,
@@ -97,6 +100,7 @@ impl Tab {
             (self.favicon, self.fullscreen) = (None, false);
         }
         self.trouble.take_if(|trouble| *trouble == Trouble::Hung);
+        self.complaint = None;
         (self.url, self.requested, self.link) = (Some(url), None, None);
         left
     }

@@ -203,6 +203,7 @@ impl Chrome {
             let scroll = |offset| Action::Scroll(tab.id, scroller.id, offset);
             self.actions.extend(scroller.show(ui, rect).map(scroll));
         }
+        tab.complaint.take_if(|it| it.show(ui, rect, tab.zoom));
         if let Some(link) = &tab.link {
             page::link_preview(ui, rect, link);
         }

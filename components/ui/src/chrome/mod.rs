@@ -15,14 +15,14 @@ use trimtab_agent::browser::{Event, Subscription};
 use trimtab_agent::gate::Caller;
 use trimtab_chat::{CallReport, Choice};
 use trimtab_profile::{Settings, WindowShape};
-use trimtab_protocol::TabId;
+use trimtab_protocol::{Notice, TabId};
 use trimtab_webmcp::Event as Webmcp;
 use url::Url;
 
 use self::address_bar::AddressBar;
 use self::memory::Memory;
 use crate::inspector::Inspector;
-use crate::page::{Control, ControlId, Reply, Scroller};
+use crate::page::{Complaint, Control, ControlId, Reply, Scroller};
 use crate::records::Records;
 use crate::settings::SettingsSheet;
 use crate::sidebar::{Approvals, Sidebar};
@@ -268,6 +268,16 @@ impl Chrome {
                 }
                 Webmcp::CallEnded { call, outcome, .. } => {
                     self.sidebar.call_ended(call.id, &outcome, &self.records);
+                    continue;
+                }
+                Webmcp::Notice {
+                    tab,
+                    notice: Notice::Invalid { message, at },
+                    ..
+                } => {
+                    if let Some(tab) = self.tabs.get_mut(tab).filter(|tab| Some(tab.id) == active) {
+                        tab.complaint = Some(Complaint::new(&message, at));
+                    }
                     continue;
                 }
                 _ => continue,

@@ -11,6 +11,7 @@ mod scroll_bars;
 
 pub use controls::{Choice, Control, ControlId, MenuEntry, Reply};
 pub use find::FindStep;
+pub use notices::Complaint;
 pub use scroll_bars::{Scroller, ScrollerId};
 
 pub(crate) use find::Find;

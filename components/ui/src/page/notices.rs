@@ -1,7 +1,8 @@
 //! What the chrome says about a page, on or in place of it.
 
-use egui::{Align2, Area, Frame, Id, Order, Rect, Ui, vec2};
+use egui::{Align2, Area, Frame, Id, Label, Order, Rect, Role, Ui, Vec2, vec2};
 use trimtab_agent::text::{shorten, visible};
+use trimtab_protocol::page::Point;
 
 use crate::theme::{RADIUS, font, palette, space};
 use crate::widgets::{self, Button, Icon};
@@ -68,4 +69,56 @@ pub fn fullscreen_notice(ui: &Ui, site: &str) {
                 });
             });
     });
+}
+
+/// Why a form was not sent, in the page's words or the engine's.
+pub struct Complaint {
+    message: String,
+    /// The faulty control's bottom left corner, in CSS pixels, if it is known.
+    at: Option<Vec2>,
+    /// When it was first drawn.
+    since: Option<f64>,
+}
+
+impl Complaint {
+    const SECONDS: f64 = 5.0;
+
+    pub(crate) fn new(message: &str, at: Option<Point>) -> Self {
+        Self {
+            message: visible(&shorten(message, 300)).into(),
+            at: at.map(|at| vec2(at.x, at.y)).filter(|at| at.is_finite()),
+            since: None,
+        }
+    }
+
+    /// Draws it under the control, and never outside `page`. Returns whether its time is up.
+    pub(crate) fn show(&mut self, ui: &Ui, page: Rect, zoom: f32) -> bool {
+        let left = *self.since.get_or_insert(ui.time()) + Self::SECONDS - ui.time();
+        if left <= 0.0 {
+            return true;
+        }
+        ui.request_repaint_after_secs(left as f32);
+        let (pivot, place) = match self.at {
+            Some(at) => (Align2::LEFT_TOP, page.min + at * zoom),
+            None => (Align2::CENTER_TOP, page.center_top()),
+        };
+        let area = Area::new(Id::unique("complaint"))
+            .role(Role::Alert)
+            .interactable(false)
+            .fade_in(false)
+            .pivot(pivot)
+            .fixed_pos(place + vec2(0.0, space::XS))
+            .constrain_to(page.shrink(space::XS));
+        let frame = Frame::menu(ui.style()).inner_margin(space::S);
+        area.show(ui, |ui| {
+            ui.set_max_width(320.0_f32.min(page.width() - space::XL));
+            frame.show(ui, |ui| {
+                ui.horizontal_top(|ui| {
+                    widgets::icon(ui, Icon::CircleAlert, palette(ui).warning);
+                    ui.add(Label::new(&self.message).wrap());
+                })
+            })
+        });
+        false
+    }
 }

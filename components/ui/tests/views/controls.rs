@@ -1,6 +1,8 @@
 use egui::{Key, Rect};
+use egui_kittest::kittest::Queryable;
 use trimtab_agent::engine::DialogKind;
-use trimtab_protocol::TabId;
+use trimtab_protocol::page::Point;
+use trimtab_protocol::{Notice, TabId, ToBrowser};
 use trimtab_ui::page::{Choice, Control, ControlId, Reply};
 use trimtab_ui::{Action, Placement};
 
@@ -161,4 +163,21 @@ fn signing_in_over_plain_http_warns() {
         window.actions(),
         [Action::Reply(ID, Reply::Credentials { username, password })]
     );
+}
+
+#[test]
+fn a_forms_complaint_stays_in_the_page_takes_no_input_and_goes() {
+    let mut window = Window::at("https://a.example/");
+    let notice = Notice::Invalid {
+        message: "Say who you are".into(),
+        at: Some(Point { x: 5e3, y: -70.0 }),
+    };
+    window.say(TabId(1), ToBrowser::Notice(notice));
+    window.settle();
+    let place = window.ui.get_by_label("Say who you are").rect();
+    let chrome = window.chrome();
+    assert!(chrome.page_rect().unwrap().contains_rect(place));
+    assert!(chrome.page_takes_keys() && chrome.page_takes_pointer(place.center()));
+    window.ui.run_steps(110);
+    assert!(!window.shows("Say who you are"));
 }

@@ -1,7 +1,7 @@
 //! What is drawn for a page, and over it.
 
 use tempfile::tempdir;
-use trimtab_tests::{Area, Process, Screen, Site};
+use trimtab_tests::{Area, Process, Screen, Site, eventually};
 
 use super::{MARK, PAGE, click_on};
 
@@ -85,4 +85,21 @@ fn a_select_opens_at_its_place_in_a_zoomed_frame() {
         x.abs_diff(left) < 16 && y.abs_diff(top + 60) < 16,
         "{x}, {y}"
     );
+}
+
+#[test]
+fn a_form_that_is_not_sent_says_why_until_the_next_key() {
+    let (screen, home) = (Screen::default(), tempdir().unwrap());
+    let site = Site::page(
+        "<body style='background: #888'><form><input required style='background: #f0f'></form>",
+    );
+    let _browser = screen.start(home.path(), &[&site.url("/")]);
+    click_on(&screen, MARK, PAGE, 40);
+    screen.keys("Return");
+    let under_field = PAGE.rows(110..160);
+    screen.expect_color(0xffffff, under_field, 100);
+    screen.keys("a");
+    eventually("it goes", || {
+        screen.find(0xffffff, under_field, 100).is_none()
+    });
 }
