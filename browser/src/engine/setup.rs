@@ -77,10 +77,15 @@ pub fn enable_selectors() {
     stylo_static_prefs::set_pref!("layout.css.nth-child-of.enabled", true);
 }
 
-/// The style sheet that outlines a form which an agent has filled, and the script for `autofocus`.
+/// What every page gets: an outline for a form that an agent has filled, and stand-ins for what
+/// Servo lacks.
 pub fn user_content(servo: &Servo) -> Rc<UserContentManager> {
     let content = UserContentManager::new(servo);
-    let source = include_str!("../../../resources/webmcp.css").to_owned();
+    let source = [
+        include_str!("../../../resources/webmcp.css"),
+        include_str!("../../../resources/color-scheme.css"),
+    ]
+    .concat();
     let url = Url::parse("about:webmcp.css").expect("a valid URL");
     content.add_stylesheet(Rc::new(UserStyleSheet::new(source, url)));
     let autofocus = include_str!("../../../resources/autofocus.js");

@@ -88,7 +88,8 @@ pub fn focus_ring(ui: &Ui, response: &Response) {
     if response.has_focus() {
         let stroke = (2.0, palette(ui).accent.gamma_multiply(0.7));
         (ui.painter()).rect_stroke(
-            response.rect.expand(1.0),
+            // The first row of a list has no room above it.
+            (response.rect.expand(1.0)).intersect(ui.clip_rect().shrink(1.0)),
             RADIUS + 1,
             stroke,
             StrokeKind::Middle,

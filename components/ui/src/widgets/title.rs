@@ -15,14 +15,15 @@ pub fn title(ui: &Ui, text: &str, font: FontId, color: Color32, width: f32) -> A
         return plain;
     }
     // It is cut first, so that it loses its end and not its beginning.
-    let kept = match (plain.elided, plain.rows.first()) {
-        (true, Some(row)) => format!(
-            "{}…",
-            prefix(plain.text(), row.glyphs.len().saturating_sub(1))
-        ),
-        _ => plain.text().to_owned(),
+    let lay_out = |text: &str| (ui.painter()).layout_no_wrap(in_order(text), font.clone(), color);
+    let Some(row) = plain.rows.first().filter(|_| plain.elided) else {
+        return lay_out(plain.text());
     };
-    ui.painter().layout_no_wrap(in_order(&kept), font, color)
+    let cut = |kept| lay_out(&format!("{}…", prefix(plain.text(), kept)));
+    let mut shorter = (0..row.glyphs.len()).rev().map(cut);
+    shorter
+        .find(|it| it.size().x <= width)
+        .unwrap_or_else(|| lay_out(""))
 }
 
 fn is_right_to_left(character: char) -> bool {

@@ -1,9 +1,10 @@
 //! What is drawn for a page, and over it.
 
 use tempfile::tempdir;
+use trimtab_profile::{Profile, Settings, Theme};
 use trimtab_tests::{Area, Process, Screen, Site, eventually};
 
-use super::{MARK, PAGE, click_on};
+use super::{MARK, PAGE, click_on, go};
 
 /// A scroll bar's thumb, on white.
 const THUMB: u32 = 0xa5a7ad;
@@ -102,4 +103,42 @@ fn a_form_that_is_not_sent_says_why_until_the_next_key() {
     eventually("it goes", || {
         screen.find(0xffffff, under_field, 100).is_none()
     });
+}
+
+#[test]
+fn the_dark_theme_reaches_only_pages_that_can_be_dark() {
+    const CANVAS: [u32; 2] = [0xffffff, 0x1e1e1e];
+    const TEXT: [u32; 2] = [0x000000, 0xe8e8e8];
+    let (screen, home) = (Screen::default(), tempdir().unwrap());
+    let text = "<div style='height: 20px; background: currentcolor'></div>";
+    let heads = [
+        ("/plain", "", 0),
+        ("/meta", "<meta name=color-scheme content='light dark'>", 1),
+        ("/light", "<style>html { color-scheme: light }</style>", 0),
+        (
+            "/css",
+            "<style>html { color-scheme: light dark }</style>",
+            1,
+        ),
+    ];
+    let pages = heads.map(|(path, head, _)| (path, format!("<title>{path}</title>{head}{text}")));
+    let site = Site::pages(pages.iter().map(|(path, page)| (*path, page.as_str())));
+    let folder = home.path().join("profile");
+    let settings = Settings {
+        theme: Theme::Dark,
+        ..Settings::default()
+    };
+    Profile::open(&folder)
+        .unwrap()
+        .set_settings(&settings)
+        .unwrap();
+    let _browser = screen.start(home.path(), &["--profile", folder.to_str().unwrap()]);
+    screen.expect_title("Trimtab");
+    for (path, _, dark) in heads {
+        screen.keys("ctrl+l");
+        go(&screen, &site.url(path));
+        screen.expect_title(path);
+        screen.expect_color(TEXT[dark], PAGE.rows(92..108), 800);
+        screen.expect_color(CANVAS[dark], PAGE.rows(400..420), 800);
+    }
 }
