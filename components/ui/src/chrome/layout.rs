@@ -12,6 +12,7 @@ const TOOLBAR_HEIGHT: f32 = 44.0;
 const SIDEBAR_MIN_WIDTH: f32 = 320.0;
 /// What the sidebar leaves to the page.
 const PAGE_MIN_WIDTH: f32 = 240.0;
+const INSPECTOR_MIN_WIDTH: f32 = 600.0;
 const FULLSCREEN_NOTICE_SECONDS: f64 = 5.0;
 
 impl Chrome {
@@ -30,11 +31,18 @@ impl Chrome {
         }
         if !self.fullscreen(ui) {
             self.top_bars(ui);
+            // In a narrow window the inspector goes under the sidebar too, unless a question needs the room.
+            let beside = ui.available_width() - self.settings.sidebar_width >= INSPECTOR_MIN_WIDTH;
+            if !beside && !asking {
+                self.dock(ui);
+            }
             if self.settings.sidebar_open || asking {
                 self.side_panel(ui);
             }
             self.page_bars(ui);
-            self.dock(ui);
+            if beside {
+                self.dock(ui);
+            }
         }
         CentralPanel::no_frame().show(ui, |ui| self.over_page(ui));
         let model = self.sidebar.models.chosen().map(|chosen| &chosen.choice);

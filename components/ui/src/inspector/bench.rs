@@ -47,8 +47,8 @@ struct Run {
     work: Option<oneshot::Receiver<Outcome>>,
     /// The call, while it waits for a person.
     waiting: Option<CallId>,
-    /// The call changed the tab's address.
-    moved: bool,
+    /// Where the call took the tab.
+    moved_to: Option<String>,
     report: Report,
 }
 
@@ -80,11 +80,10 @@ impl Bench {
         self.offered
     }
 
-    /// Whether its run has left the page, or may be about to. The outcome must then stay in view.
-    pub fn outlives_page(&self) -> bool {
-        self.run
-            .as_ref()
-            .is_some_and(|run| run.work.is_some() || run.moved)
+    /// Whether its run has led to `top`, or may be about to. The outcome must then stay in view.
+    pub fn led_to(&self, top: &Document) -> bool {
+        let led = |run: &Run| run.work.is_some() || run.moved_to.as_ref() == Some(&top.url);
+        self.run.as_ref().is_some_and(led)
     }
 
     pub fn has_run(&self) -> bool {
@@ -141,7 +140,7 @@ impl Bench {
             started,
             work: Some(work),
             waiting: None,
-            moved: false,
+            moved_to: None,
             report,
         });
         self.side = Side::Outcome;
@@ -287,7 +286,7 @@ impl Run {
         let Some(outcome) = finished(&mut self.work) else {
             return;
         };
-        (self.waiting, self.moved) = (outcome.call(), outcome.url.is_some());
+        (self.waiting, self.moved_to) = (outcome.call(), outcome.url.clone());
         if let Some(id) = outcome.id.clone() {
             let (session, cancel) = (self.session.clone(), self.cancel.clone());
             self.work = Some(core.spawn(async move { session.result(&id, &cancel).await }));

@@ -50,11 +50,9 @@ impl Tools {
                 self.rows.extend(tools);
             }
         }
-        let same_page = |bench: &Bench| {
-            listing
-                .documents
-                .first()
-                .is_some_and(|top| bench.is_on(top))
+        let belongs = |bench: &Bench| match listing.documents.first() {
+            Some(top) => bench.is_on(top) || bench.led_to(top),
+            None => bench.has_run(),
         };
         self.bench
             .iter_mut()
@@ -62,7 +60,7 @@ impl Tools {
         if self
             .bench
             .as_ref()
-            .is_none_or(|bench| !bench.is_offered() && !bench.outlives_page() && !same_page(bench))
+            .is_none_or(|bench| !bench.is_offered() && !belongs(bench))
         {
             let first = self.rows.iter().find_map(|row| match row {
                 Row::Tool(index) => Some(&listing.tools[*index]),

@@ -85,7 +85,7 @@ impl Complaint {
 
     pub(crate) fn new(message: &str, at: Option<Point>) -> Self {
         Self {
-            message: visible(&shorten(message, 300)).into(),
+            message: visible(&shorten(message, 300)),
             at: at.map(|at| vec2(at.x, at.y)).filter(|at| at.is_finite()),
             since: None,
         }
