@@ -99,7 +99,11 @@ impl ModelPicker {
         self.nearby = finished(&mut self.searching).or(self.nearby.take());
         let mut chosen = None;
         for choice in self.nearby.iter().flatten() {
-            let label = format!("Use {}", visible(&shorten(&choice.to_string(), 36)));
+            let server = match choice.provider {
+                Provider::Ollama => "Ollama",
+                _ => "llama-server",
+            };
+            let label = format!("Use {} on {server}", visible(&shorten(&choice.name, 28)));
             if ui.add(Button::new(&label)).clicked() {
                 chosen = Some(choice.clone());
             }
