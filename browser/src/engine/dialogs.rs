@@ -1,6 +1,7 @@
 //! Pages' dialogs. The engine keeps them, because a person and an agent can both answer one.
 
 use servo::{AllowOrDenyRequest, EmbedderControlId, SimpleDialog};
+use servo_constellation::trimtab::document_id;
 use trimtab_agent::engine::{Dialog, DialogKind, Event};
 use trimtab_protocol::TabId;
 
@@ -62,6 +63,9 @@ impl OpenDialog {
 impl Engine {
     /// Frames in different processes can each open one; they take turns.
     pub(super) fn open_dialog(&self, tab: TabId, dialog: OpenDialog) {
+        if self.is_of_departed_page(&dialog) {
+            return;
+        }
         let count = self.with_tab(tab, |tab| {
             tab.dialogs.push(dialog);
             tab.dialogs.len()
@@ -69,6 +73,16 @@ impl Engine {
         if count == Some(1) {
             self.announce_dialog(tab);
         }
+    }
+
+    /// A page runs on for a moment after the next has arrived. Its dialog would hold that one up,
+    /// and be taken for that one's words.
+    pub(super) fn is_of_departed_page(&self, dialog: &OpenDialog) -> bool {
+        let OpenDialog::Script(id, _) = dialog else {
+            return false;
+        };
+        self.links.catch_up();
+        self.browser.document(document_id(id.pipeline_id)).is_none()
     }
 
     pub(super) fn answer_dialog(&self, tab: TabId, accept: bool, text: Option<String>) {
