@@ -8,7 +8,6 @@ use servo_constellation::trimtab::exits;
 use tokio::sync::oneshot;
 use trimtab_agent::engine::Command;
 use trimtab_protocol::TabId;
-use trimtab_ui::tabs::Tab;
 use trimtab_ui::{Action, Placement};
 use url::Url;
 
@@ -79,8 +78,11 @@ impl Shell {
     }
 
     pub fn leave(&mut self, tab: TabId, to: Departure) {
-        if matches!(to, Departure::Back | Departure::Forward) {
-            self.chrome.tabs.get_mut(tab).map(Tab::stay);
+        // A move through the history ends any load, and may need none of its own.
+        if let (Departure::Back | Departure::Forward, Some(tab)) =
+            (&to, self.chrome.tabs.get_mut(tab))
+        {
+            tab.stay();
         }
         match to {
             // Servo cannot send a tab with no document elsewhere, so another takes its place.

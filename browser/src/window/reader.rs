@@ -37,8 +37,9 @@ impl Reader {
         let view = view.filter(|_| self.listening);
         if view != self.view {
             for (view, active) in [(&self.view, false), (&view, true)] {
-                view.as_ref()
-                    .map(|view| view.set_accessibility_active(active));
+                if let Some(view) = view {
+                    view.set_accessibility_active(active);
+                }
             }
             *self = Self {
                 listening: self.listening,
