@@ -29,10 +29,15 @@ pub fn show(ui: &mut Ui, chat: &mut Chat, model: &str) -> Option<Request> {
     let frame = widgets::card(ui)
         .inner_margin(space::S)
         .stroke((1.0, border));
+    // A local model may read for half a minute before its first word.
+    let hint = match chat.is_running() {
+        true => "The agent is at work…",
+        false => "Ask about this page, or give it a task",
+    };
     let contents = |ui: &mut Ui| {
         let edit = TextEdit::multiline(&mut chat.draft)
             .id(field())
-            .hint_text("Ask about this page, or give it a task")
+            .hint_text(hint)
             .frame(Frame::new().inner_margin(space::XS))
             .return_key(KeyboardShortcut::new(Modifiers::SHIFT, Key::Enter))
             .desired_rows(2)

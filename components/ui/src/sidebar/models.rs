@@ -49,6 +49,8 @@ pub struct Models {
     /// Stops the download when dropped.
     preparing: Option<DropGuard>,
     failure: watch::Sender<Option<Error>>,
+    /// Whether the last frame showed progress.
+    had_card: bool,
     runtime: Handle,
     ctx: Context,
 }
@@ -60,6 +62,7 @@ impl Models {
             chosen: None,
             preparing: None,
             failure: watch::Sender::new(None),
+            had_card: false,
             runtime,
             ctx,
         };
@@ -115,6 +118,10 @@ impl Models {
             );
         }
         let progress = chosen.progress.borrow().clone();
+        if std::mem::replace(&mut self.had_card, progress.is_some()) != self.had_card {
+            // The panel around the card takes its new height a frame later.
+            ui.ctx().request_repaint();
+        }
         let (text, fraction) = match progress {
             None => return,
             Some(Progress::Downloading { done, total }) => (
