@@ -7,21 +7,23 @@ use axum::routing::get;
 use tempfile::tempdir;
 use trimtab_tests::{Screen, Site, eventually, html};
 
-use super::{ACCENT, ECHO, MARK, PAGE, click_on, go};
+use super::{ACCENT, MARK, PAGE, click_on, go};
 
 const STOP_BUTTON: (usize, usize) = (86, 59);
 
 #[test]
 fn unsaved_work_is_not_left_without_asking() {
     let (screen, home) = (Screen::default(), tempdir().unwrap());
-    let editor = format!(
-        "{ECHO}<script>
+    // Modifiers are left out, since their events may arrive after what their shortcut does.
+    let editor = "<title>Ready</title><script>
           onbeforeunload = event => event.preventDefault();
-          onkeyup = ({{key}}) => key == 'p' && (history.pushState(1, '', '?next'), document.title = 'Pushed');
           onpopstate = () => document.title = 'Popped';
-        </script>"
-    );
-    let site = Site::pages([("/", "<title>First</title>"), ("/editor", &editor)]);
+          onkeydown = ({key}) => {
+            if (key == 'p') history.pushState(1, '', '?next');
+            if (key.length == 1) document.title = `Key ${key}`;
+          };
+        </script>";
+    let site = Site::pages([("/", "<title>First</title>"), ("/editor", editor)]);
     let browser = screen.start(home.path(), &[&site.url("/")]);
     screen.expect_title("First");
     screen.keys("ctrl+l");
@@ -29,7 +31,7 @@ fn unsaved_work_is_not_left_without_asking() {
     screen.expect_title("Ready");
     // A step within the page loses nothing.
     screen.keys("p");
-    screen.expect_title("Pushed");
+    screen.expect_title("Key p");
     screen.keys("alt+Left");
     screen.expect_title("Popped");
     for (leave, key) in [("ctrl+w", "a"), ("alt+Left", "b"), ("ctrl+q", "c")] {
@@ -43,7 +45,7 @@ fn unsaved_work_is_not_left_without_asking() {
     go(&screen, &site.url("/"));
     screen.expect_title("First");
     screen.keys("ctrl+q");
-    screen.expect_title("Key Control");
+    screen.expect_title("Key c");
     click_on(&screen, ACCENT, PAGE, 40);
     browser.finish().exits(0);
 }
