@@ -300,3 +300,17 @@ fn pages_get_what_real_applications_assume() {
     let _browser = screen.start(home.path(), &[&site.url("/")]);
     screen.expect_title("true,ab,true,false,true,first");
 }
+
+#[test]
+fn a_keypress_carries_its_character() {
+    let (screen, home) = (Screen::default(), tempdir().unwrap());
+    let site = Site::page(
+        "<title>Ready</title><script>
+          onkeypress = event => document.title += ` ${event.charCode}/${event.which}`;
+        </script>",
+    );
+    let _browser = screen.start(home.path(), &[&site.url("/")]);
+    screen.expect_title("Ready");
+    screen.keys("a space Return");
+    screen.expect_title("Ready 97/97 32/32 13/13");
+}
