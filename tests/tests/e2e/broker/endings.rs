@@ -16,8 +16,10 @@ use super::tool;
 #[track_caller]
 fn assert_nothing_left(home: &std::path::Path) {
     eventually("every process ends", || processes::at_home(home).is_empty());
-    let left: Vec<_> = fs::read_dir(home).unwrap().collect();
-    assert!(left.is_empty(), "{left:?}");
+    // The janitor has no environment to be known by while it becomes `rm`.
+    eventually("every file goes", || {
+        fs::read_dir(home).unwrap().count() == 0
+    });
 }
 
 #[test]
