@@ -98,6 +98,7 @@ impl Conversation {
         mut on_event: impl FnMut(Event) + Send,
     ) -> Result<Ending, Error> {
         self.transcript.close_open_calls(INTERRUPTED);
+        stop.run_until_cancelled(session.wait_for_page()).await;
         session.begin_turn(message.unwrap_or_default());
         if let Some(message) = message {
             self.task = message.into();

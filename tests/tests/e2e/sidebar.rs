@@ -6,6 +6,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use axum::body::{Body, Bytes};
 use axum::http::header::{CONTENT_TYPE, RANGE};
 use axum::http::{HeaderMap, StatusCode};
+use axum::response::Html;
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use futures::{StreamExt, stream};
@@ -108,6 +109,32 @@ fn stop_hangs_up_on_a_streaming_reply() {
     assert!(hang_ups.try_recv().is_err());
     press_stop(&screen);
     next(&hang_ups);
+}
+
+#[test]
+fn a_message_waits_for_the_tabs_first_page() {
+    let (release, released) = tokio::sync::watch::channel(false);
+    let page = move || {
+        let mut released = released.clone();
+        async move {
+            let _ = released.wait_for(|released| *released).await;
+            Html("<title>Late</title>")
+        }
+    };
+    let site = Site::new(Router::new().route("/", get(page)));
+    let (screen, home, model) = (
+        Screen::default(),
+        tempdir().unwrap(),
+        ScriptedModel::new([]),
+    );
+    let mut command = screen.command(home.path());
+    let _browser = screen.start_command(command.args(model.args()).arg(site.url("/")));
+    screen.keys("ctrl+e");
+    go(&screen, "Begin");
+    screen.expect_color(DANGER, SIDEBAR.rows(740..800), 1);
+    release.send_replace(true);
+    eventually("the model is asked", || !model.requests().is_empty());
+    assert!(model.requests()[0].mentions(&site.url("/")));
 }
 
 /// A window with no model chosen, and one more variable in its environment.

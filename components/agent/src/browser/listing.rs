@@ -77,6 +77,15 @@ impl Browser {
         }
     }
 
+    /// Waits, but not for ever, for a new tab's first page.
+    pub(crate) async fn first_page(&self, tab: TabId) {
+        let arrived = self.until(|state| {
+            let has_page = !state.broker.documents(tab).is_empty();
+            (has_page || state.obstacle(tab).is_some()).then_some(())
+        });
+        let _ = timeout_at(Instant::now() + LONG_PATIENCE, arrived).await;
+    }
+
     /// Waits a little for the frames that a listing does not wait for, since they have no tools.
     pub(crate) async fn frames_parsed(&self, tab: TabId) {
         let parsed = self.until(|state| {

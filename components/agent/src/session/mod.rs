@@ -221,6 +221,13 @@ impl Session {
         }
     }
 
+    /// Waits for the current tab's first page, which a quick user's message can precede.
+    pub async fn wait_for_page(&self) {
+        if let Some(tab) = self.tab() {
+            self.browser().first_page(tab).await;
+        }
+    }
+
     /// The user sent a message. It starts the agent on the current page, if the user chose that.
     pub fn begin_turn(&self, message: &str) {
         let top = self.top().ok();
