@@ -63,7 +63,8 @@ impl Links {
 
 /// Reads until the process has gone. Dropping the reader then tells the broker.
 async fn follow(socket: Arc<UnixStream>, reader: Arc<Mutex<Reader>>) -> io::Result<()> {
-    let socket = AsyncFd::with_interest(socket, Interest::READABLE)?;
+    // SAFETY: the `Arc` keeps the one descriptor open for as long as it is registered.
+    let socket = unsafe { AsyncFd::register_with_interest(socket, Interest::READABLE) }?;
     loop {
         let turn = |_: &_| reader.lock().take_turn();
         socket.async_io(Interest::READABLE, turn).await?;
