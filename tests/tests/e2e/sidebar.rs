@@ -109,6 +109,10 @@ fn stop_hangs_up_on_a_streaming_reply() {
     assert!(hang_ups.try_recv().is_err());
     press_stop(&screen);
     next(&hang_ups);
+
+    // "New conversation" leaves the keyboard in the message field, whose border shows it.
+    screen.click((1257, 105), 1);
+    screen.expect_color(ACCENT, SIDEBAR.rows(670..700), 250);
 }
 
 #[test]

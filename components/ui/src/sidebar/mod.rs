@@ -61,6 +61,8 @@ pub(crate) struct Sidebar {
     picker: Option<ModelPicker>,
     /// The saved conversations, while they are on show.
     saved: Option<Vec<ConversationSummary>>,
+    /// Kept for the next frame, since a text field gives up the focus in that of a click elsewhere.
+    wants_focus: bool,
 }
 
 impl Sidebar {
@@ -74,6 +76,7 @@ impl Sidebar {
             runners: HashMap::new(),
             picker: None,
             saved: None,
+            wants_focus: false,
         }
     }
 
@@ -158,6 +161,9 @@ impl Sidebar {
         services: &Services,
         records: &Records,
     ) -> Option<Wish> {
+        if std::mem::take(&mut self.wants_focus) {
+            self.focus_chat(ui);
+        }
         let padded = Frame::new().inner_margin(space::M);
         let panel = |panel: Panel| panel.frame(padded).show_separator_line(false);
         let header = Panel::top("sidebar header").frame(padded.inner_margin(space::S));
@@ -227,7 +233,8 @@ impl Sidebar {
                 ui.spacing_mut().item_spacing.x = 2.0;
                 if icon_button(ui, Icon::SquarePen, "New conversation").clicked() {
                     self.chats.remove(&tab);
-                    self.focus_chat(ui);
+                    self.wants_focus = true;
+                    ui.ctx().request_repaint();
                 }
                 let listing = self.saved.is_some();
                 if icon_toggle(ui, Icon::MessagesSquare, "Saved conversations", listing).clicked() {
