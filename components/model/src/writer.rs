@@ -81,11 +81,13 @@ impl Writer<'_, '_> {
             };
             if rests().any(|rest| rest.first() != Some(&token)) {
                 let likely = self.likely_pieces()?;
-                // A model may split a word otherwise than the tokenizer does, so any start of it counts.
-                let chance = |rest: &[LlamaToken]| -> f32 {
-                    let text: Vec<_> = rest.iter().flat_map(|&token| piece(model, token)).collect();
-                    let starts = likely.iter().filter(|(piece, _)| text.starts_with(piece));
-                    starts.map(|(_, probability)| probability).sum()
+                let heads: Vec<_> = rests()
+                    .filter_map(<[_]>::first)
+                    .map(|&head| piece(model, head))
+                    .collect();
+                let chance = |rest: &[LlamaToken]| {
+                    let pieces: Vec<_> = rest.iter().map(|&token| piece(model, token)).collect();
+                    chance_of_option(&pieces, &heads, &likely)
                 };
                 let chances = rests().filter_map(|rest| Some((*rest.first()?, chance(rest))));
                 let best = chances.rev().max_by(|a, b| a.1.total_cmp(&b.1));
@@ -183,6 +185,16 @@ impl Writer<'_, '_> {
     }
 }
 
+/// The probability that the option made of `pieces` comes next. A model may split a word otherwise than the
+/// tokenizer does, so any start of it counts, unless that is how another option begins: one of `heads`.
+fn chance_of_option(pieces: &[Vec<u8>], heads: &[Vec<u8>], likely: &[(Vec<u8>, f32)]) -> f32 {
+    let text = pieces.concat();
+    let begins_it =
+        |start: &Vec<u8>| *start == pieces[0] || text.starts_with(start) && !heads.contains(start);
+    let starts = likely.iter().filter(|(start, _)| begins_it(start));
+    starts.map(|(_, probability)| probability).sum()
+}
+
 /// Whether the tokens end in many turns of one cycle, which greedy decoding never leaves.
 fn is_looping<T: PartialEq>(tokens: &[T]) -> bool {
     let latest = &tokens[tokens.len().saturating_sub(LOOP_TOKENS)..];
@@ -227,6 +239,21 @@ fn best_allowed(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_option_gets_no_credit_for_the_start_of_another() {
+        let heads = ["Items".into(), "Item".into()];
+        let likely = [
+            ("Item".into(), 0.5),
+            ("Items".into(), 0.25),
+            ("It".into(), 0.125),
+        ];
+        assert_eq!(chance_of_option(&["Items".into()], &heads, &likely), 0.375);
+        assert_eq!(
+            chance_of_option(&["Item".into(), "Price".into()], &heads, &likely),
+            0.625
+        );
+    }
 
     #[test]
     fn a_loop_is_told_from_a_list() {
