@@ -85,27 +85,11 @@ impl Stalls {
             let before = self.count();
             match step() {
                 Ok(done) => return done,
-                Err(reply) => {
-                    assert!(self.count() > before || is_starved(), "{reply}");
-                    eprintln!("again, after a stall: {reply}");
-                }
+                Err(reply) => assert!(self.count() > before, "{reply}"),
             }
+            eprintln!("again, after a stall");
         }
     }
-}
-
-/// Whether a thread that wants a processor gets less than a tenth of one.
-fn is_starved() -> bool {
-    let (start, mut running) = (Instant::now(), Duration::ZERO);
-    let mut last = start;
-    while last - start < Duration::from_secs(1) {
-        let now = Instant::now();
-        if now - last < Duration::from_millis(1) {
-            running += now - last;
-        }
-        last = now;
-    }
-    running < (last - start) / 10
 }
 
 /// Opens the page and sends it several calls at once. Gives their number.
