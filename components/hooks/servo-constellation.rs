@@ -8,4 +8,4 @@ mod records;
 
 pub use self::history::exits;
 pub use self::processes::{forget_tab, kill_tab, on_link, start_spare};
-pub use self::records::{ContentProcess, document_id};
+pub use self::records::ContentProcess;

@@ -134,6 +134,7 @@ impl Callback for Finished {
 fn release_when_settled(cx: &mut JSContext, document: &Document, rounds: u8) {
     if rounds == 0 || document.window().main_thread_script_chan().is_empty() {
         forms::flush(cx, document);
+        link::wait_if_engine_is_behind(document);
         return release_results(document);
     }
     let trusted = Trusted::new(document);

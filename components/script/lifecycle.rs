@@ -145,6 +145,7 @@ fn forget_calls(document: &Document) {
 }
 
 pub(crate) fn url_changed(document: &Document) {
+    link::note_news_for_engine();
     link::send(
         document,
         ToBrowser::UrlChanged(document.url().into_string()),

@@ -1,18 +1,20 @@
 //! This process's link to the browser's broker: a socket, with a JSON envelope a line.
 
+use std::cell::Cell;
 use std::io::{BufRead, BufReader, Write};
-use std::marker::PhantomData;
-use std::num::NonZeroU32;
 use std::os::unix::net::UnixStream;
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use crossbeam_channel::Sender;
-use embedder_traits::trimtab::{LINK, frame_number};
+pub(super) use embedder_traits::trimtab::servo_id;
+use embedder_traits::trimtab::{LINK, number};
 use js::context::JSContext;
 use parking_lot::{Condvar, Mutex};
 use rustc_hash::{FxHashMap, FxHashSet};
-use servo_base::id::{BrowsingContextId, Index, NamespaceIndex, PipelineId, PipelineNamespaceId};
+use servo_base::generic_channel;
+use servo_base::id::{BrowsingContextId, PipelineId};
+use servo_constellation_traits::ScriptToConstellationMessage;
 use servo_url::ImmutableOrigin;
 use trimtab_protocol::page::Answer;
 use trimtab_protocol::{
@@ -33,6 +35,10 @@ use crate::tasks::task_source::TaskSourceName;
 const POLICY_DEADLINE: Duration = Duration::from_secs(5);
 
 static EARLY: LazyLock<Early> = LazyLock::new(Early::default);
+
+thread_local! {
+    static ENGINE_IS_BEHIND: Cell<bool> = const { Cell::new(false) };
+}
 
 /// Messages that cannot wait their turn in the task queue.
 #[derive(Default)]
@@ -74,6 +80,31 @@ pub(super) fn send_as(document: DocumentId, message: ToBrowser) {
         serde_json::to_vec(&Envelope { document, message }).expect("Messages are plain data");
     line.push(b'\n');
     let _ = socket().write_all(&line);
+}
+
+/// Waits until the engine has heard all that this thread has told it. The link is the quicker way,
+/// so keys that were sent on hearing of a new focus, say, would otherwise go to the old one.
+pub(super) fn wait_for_engine(document: &Document) {
+    ENGINE_IS_BEHIND.set(false);
+    let window = document.window();
+    if let Some((reply, heard)) = generic_channel::channel() {
+        let question =
+            ScriptToConstellationMessage::IsCurrentlyFullyActive(window.pipeline_id(), reply);
+        window.send_to_constellation(question);
+        let _ = heard.recv();
+    }
+}
+
+/// Hook: the engine is being told of a new title or history entry, which a call's result must not
+/// overtake.
+pub(crate) fn note_news_for_engine() {
+    ENGINE_IS_BEHIND.set(true);
+}
+
+pub(super) fn wait_if_engine_is_behind(document: &Document) {
+    if ENGINE_IS_BEHIND.get() {
+        wait_for_engine(document);
+    }
 }
 
 pub(super) fn expect_policy(document: DocumentId) {
@@ -188,19 +219,11 @@ fn deliver(cx: &mut JSContext, document: &Document, message: ToDocument) {
 }
 
 pub(super) fn document_id(id: PipelineId) -> DocumentId {
-    DocumentId(u64::from(id.namespace_id.0) << 32 | u64::from(id.index.0.get()))
+    DocumentId(number(id))
 }
 
 pub(crate) fn frame_id(id: BrowsingContextId) -> FrameId {
-    FrameId(frame_number(id))
-}
-
-/// Servo's id for a document's or a frame's number.
-pub(super) fn servo_id<T>(number: u64) -> Option<NamespaceIndex<T>> {
-    Some(NamespaceIndex {
-        namespace_id: PipelineNamespaceId((number >> 32) as u32),
-        index: Index(NonZeroU32::new(number as u32)?, PhantomData),
-    })
+    FrameId(number(id))
 }
 
 pub(super) fn origin(origin: &ImmutableOrigin) -> Origin {

@@ -45,7 +45,8 @@ pub(crate) fn idle(cx: &mut JSContext) {
                 return true;
             }
             forms::flush(cx, &document);
-            lazy_frames::load_near(cx, &document);
+            lazy_frames::load_all(cx, &document);
+            link::wait_if_engine_is_behind(&document);
         }
         link::send_as(
             id,

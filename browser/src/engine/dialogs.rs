@@ -1,9 +1,9 @@
 //! Pages' dialogs. The engine keeps them, because a person and an agent can both answer one.
 
+use embedder_traits::trimtab::number;
 use servo::{AllowOrDenyRequest, EmbedderControlId, SimpleDialog};
-use servo_constellation::trimtab::document_id;
 use trimtab_agent::engine::{Dialog, DialogKind, Event};
-use trimtab_protocol::TabId;
+use trimtab_protocol::{DocumentId, TabId};
 
 use super::{Engine, News};
 
@@ -82,7 +82,9 @@ impl Engine {
             return false;
         };
         self.links.catch_up();
-        self.browser.document(document_id(id.pipeline_id)).is_none()
+        self.browser
+            .document(DocumentId(number(id.pipeline_id)))
+            .is_none()
     }
 
     pub(super) fn answer_dialog(&self, tab: TabId, accept: bool, text: Option<String>) {

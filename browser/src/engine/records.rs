@@ -1,7 +1,7 @@
 //! The engine's record of a content process, in the broker's terms.
 
-use embedder_traits::trimtab::{frame_number, tab_number};
-use servo_constellation::trimtab::{ContentProcess, document_id};
+use embedder_traits::trimtab::{number, tab_number};
+use servo_constellation::trimtab::ContentProcess;
 use trimtab_agent::browser::{Load, Records};
 use trimtab_protocol::{DocumentId, FrameId, TabId};
 
@@ -12,8 +12,8 @@ impl Records for Given {
         let placed = self.0.placement(document)?;
         Some(Load {
             tab: TabId(tab_number(placed.place.tab)),
-            frame: FrameId(frame_number(placed.place.frame)),
-            parent: placed.parent.map(document_id),
+            frame: FrameId(number(placed.place.frame)),
+            parent: placed.parent.map(number).map(DocumentId),
             origin: placed.origin,
             is_file: placed.local,
         })

@@ -84,12 +84,14 @@ impl Gateway {
         };
         match message {
             // A navigation is the way out of a page that is at the limit.
-            Fetch(request, channels) if open.is_full() && request.mode != RequestMode::Navigate => {
+            Fetch(request, channels)
+                if open.has_no_room_for(&request) && request.mode != RequestMode::Navigate =>
+            {
                 in_flight::refuse(request, channels);
                 return None;
             }
             Fetch(ref mut request, _) | FetchRedirect(ref mut request, ..) => {
-                open.add(listener_of(request.id));
+                open.add(request, listener_of(request.id));
                 attribute(request, process)
             }
             GetCookieStringForUrl(url, reply, _) => {

@@ -3,7 +3,7 @@
 
 use std::sync::{Arc, Weak};
 
-use net_traits::request::RequestBuilder;
+use net_traits::request::{Destination, RequestBuilder};
 use net_traits::{FetchChannels, FetchTaskTarget};
 
 use super::navigation::failure;
@@ -15,22 +15,32 @@ const LIMIT: usize = 2_500;
 /// A request holds its listener for as long as it runs.
 #[derive(Default)]
 pub(super) struct InFlight {
-    all: Vec<Weak<CancellationListener>>,
+    /// Counted apart, so that a long gallery does not cost a page its scripts.
+    images: Vec<Weak<CancellationListener>>,
+    others: Vec<Weak<CancellationListener>>,
     /// Kept for the request that is about to start.
     newest: Option<Arc<CancellationListener>>,
 }
 
 impl InFlight {
-    pub fn is_full(&mut self) -> bool {
-        if self.all.len() >= LIMIT {
-            self.all.retain(|request| request.strong_count() > 0);
+    fn like(&mut self, request: &RequestBuilder) -> &mut Vec<Weak<CancellationListener>> {
+        match request.destination {
+            Destination::Image => &mut self.images,
+            _ => &mut self.others,
         }
-        self.all.len() >= LIMIT
     }
 
-    pub fn add(&mut self, request: Arc<CancellationListener>) {
-        self.all.push(Arc::downgrade(&request));
-        self.newest = Some(request);
+    pub fn has_no_room_for(&mut self, request: &RequestBuilder) -> bool {
+        let open = self.like(request);
+        if open.len() >= LIMIT {
+            open.retain(|listener| listener.strong_count() > 0);
+        }
+        open.len() >= LIMIT
+    }
+
+    pub fn add(&mut self, request: &RequestBuilder, listener: Arc<CancellationListener>) {
+        self.like(request).push(Arc::downgrade(&listener));
+        self.newest = Some(listener);
     }
 }
 

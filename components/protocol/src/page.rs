@@ -23,7 +23,7 @@ pub struct Reference(pub u32);
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub enum Query {
     /// `Done` once the document is parsed, with no script being fetched and no one-shot timer under
-    /// 500 ms pending. That may be never.
+    /// 500 ms pending. That may be never. Lazy frames begin to load before the answer.
     Quiet,
     /// `Outline`.
     Outline,

@@ -10,8 +10,6 @@ use js::context::JSContext;
 use js::jsval::{ObjectValue, UndefinedValue};
 use script_bindings::conversions::root_from_handlevalue;
 use script_bindings::reflector::DomObject;
-use servo_base::generic_channel;
-use servo_constellation_traits::ScriptToConstellationMessage;
 use trimtab_protocol::page::{Answer, Diagnosis, Query};
 use trimtab_protocol::{RequestId, ToBrowser};
 
@@ -50,20 +48,8 @@ pub(super) fn ask(cx: &mut JSContext, document: &Document, request: RequestId, q
             .and_then(|form| operate::bounds(cx, form.upcast())),
     };
     let answer = answer.unwrap_or_else(Answer::Unavailable);
-    wait_for_engine(document);
+    link::wait_for_engine(document);
     link::send(document, ToBrowser::Answer { request, answer });
-}
-
-/// Waits until the engine has heard all that this thread has told it. The link is the quicker way,
-/// and keys that were sent on hearing of a new focus would otherwise go to the old one.
-fn wait_for_engine(document: &Document) {
-    let window = document.window();
-    if let Some((reply, heard)) = generic_channel::channel() {
-        let question =
-            ScriptToConstellationMessage::IsCurrentlyFullyActive(window.pipeline_id(), reply);
-        window.send_to_constellation(question);
-        let _ = heard.recv();
-    }
 }
 
 fn elements(document: &Document, name: LocalName) -> impl Iterator<Item = DomRoot<Element>> {

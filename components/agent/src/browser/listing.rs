@@ -60,7 +60,10 @@ impl Browser {
         });
         let patience = async {
             let limit = Instant::now() + LONG_PATIENCE;
-            tokio::time::sleep_until(self.quiet_deadline(tab).await).await;
+            let deadline = self.quiet_deadline(tab).await;
+            // Asking wakes lazy frames.
+            let _ = timeout_at(deadline, self.quiet_tools(tab)).await;
+            tokio::time::sleep_until(deadline).await;
             self.announced_tools(tab, limit).await;
         };
         let mut tools = tokio::select! {

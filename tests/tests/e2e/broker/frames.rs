@@ -215,3 +215,35 @@ fn a_popups_first_document_has_its_openers_origin() {
     mcp.text("tabs", json!({"action": "switch", "tab": number}));
     assert_eq!(mcp.call("inside", json!({}))["origin"], site.origin());
 }
+
+#[test]
+fn an_agent_finds_the_tools_of_a_lazy_frame_far_down_the_page() {
+    let site = Site::pages([
+        (
+            "/",
+            "<p style=height:9000px></p><iframe loading=lazy src=/far></iframe>",
+        ),
+        ("/far", &*tool("far", "() => 1")),
+    ]);
+    let url = site.url("/");
+    assert_eq!(listed(&url), json!([["far", site.origin()]]));
+    assert_eq!(
+        trimtab(["call", &url, "far", "--json"]).exits(0).json()["result"],
+        1
+    );
+}
+
+#[test]
+fn images_that_never_arrive_do_not_cost_a_page_its_scripts() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let silent = silent.local_addr().unwrap();
+    let images = String::from_iter((0..2_600).map(|n| format!("<img src=http://{silent}/{n}>")));
+    let site = Site::pages([
+        ("/", &*format!("{images}<script src=/late></script>")),
+        (
+            "/late",
+            "document.modelContext.registerTool({name: 'late', description: 'A tool', execute() {}})",
+        ),
+    ]);
+    assert_eq!(listed(&site.url("/")), json!([["late", site.origin()]]));
+}
