@@ -76,6 +76,8 @@ impl Engine {
                     self.arrange();
                 }
             }
+            // Tasks run after Servo's own events.
+            Command::CatchUp(done) => self.spawn(async move { _ = done.send(()) }),
             Command::LookUp { host, reply } => {
                 net::trimtab::look_up(host, |found| drop(reply.send(found)));
             }

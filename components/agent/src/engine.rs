@@ -45,6 +45,8 @@ pub enum Command {
     },
     /// Keeps a hidden tab's timers and animation frames running while an agent uses it.
     KeepAwake(TabId, bool),
+    /// Answered once the news that has reached the engine is passed on.
+    CatchUp(oneshot::Sender<()>),
     /// Finds a host's addresses as a request to it would.
     LookUp {
         host: String,

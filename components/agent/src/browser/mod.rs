@@ -103,6 +103,14 @@ impl Browser {
         found.await.unwrap_or_default()
     }
 
+    /// Waits for the titles and history that pages have reported, which come by a slower way than
+    /// the results of the calls that changed them.
+    pub(crate) async fn catch_up(&self) {
+        let (done, caught_up) = oneshot::channel();
+        self.command(Command::CatchUp(done));
+        let _ = caught_up.await;
+    }
+
     fn command(&self, command: Command) {
         self.0.engine.send(command);
     }

@@ -91,6 +91,9 @@ impl Browser {
         options: LoadOptions,
     ) -> Result<Document, Error> {
         self.set_awake(tab, true);
+        if matches!(to, Destination::Back | Destination::Forward) {
+            self.catch_up().await;
+        }
         let before = self.read(|state| prepare(state, tab, &to))?;
         let leaving = before.document.map(|document| document.id);
         tokio::select! {

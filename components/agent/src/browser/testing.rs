@@ -187,6 +187,7 @@ impl FakeEngine {
             Command::Input { done, .. } => drop(done.send(())),
             Command::Screenshot { reply, .. } => drop(reply.send(Ok(RgbaImage::new(8, 6)))),
             Command::AnswerDialog { tab, .. } => self.browser.notify(Event::DialogClosed(tab)),
+            Command::CatchUp(done) => drop(done.send(())),
             Command::KeepAwake(..) | Command::LookUp { .. } => {}
             Command::Kill(tab) => {
                 let link = self.with_tab(tab, |tab| {

@@ -14,6 +14,7 @@ use crate::text::shorten;
 
 impl Session {
     pub(super) async fn tabs(&self, asked: Tabs, request: Request<'_>) -> Result<Vec<Passage>> {
+        self.browser().catch_up().await;
         let named = Word::given(&asked.tab);
         match asked.action.unwrap_or(TabAction::List) {
             TabAction::List => {

@@ -238,12 +238,33 @@ fn images_that_never_arrive_do_not_cost_a_page_its_scripts() {
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let silent = silent.local_addr().unwrap();
     let images = String::from_iter((0..2_600).map(|n| format!("<img src=http://{silent}/{n}>")));
-    let site = Site::pages([
-        ("/", &*format!("{images}<script src=/late></script>")),
-        (
-            "/late",
-            "document.modelContext.registerTool({name: 'late', description: 'A tool', execute() {}})",
-        ),
-    ]);
+    let script =
+        "document.modelContext.registerTool({name: 'late', description: 'A', execute() {}})";
+    let site = Site::page(&format!(
+        "{images}<script src=\"data:text/javascript,{script}\"></script>"
+    ));
     assert_eq!(listed(&site.url("/")), json!([["late", site.origin()]]));
+}
+
+#[test]
+fn a_result_comes_after_the_title_and_history_that_its_call_made() {
+    let site = Site::page(&tool(
+        "go",
+        "({n}) => { document.title = 'Step ' + n; history.pushState(0, '', '?' + n) }",
+    ));
+    let mut mcp = Mcp::headless(&[]);
+    for n in 0..20 {
+        mcp.tool("tabs", json!({"action": "new", "url": site.url("/")}));
+        mcp.call("go", json!({ "n": n }));
+        let (name, arguments, expected) = match n % 2 {
+            0 => ("tabs", json!({}), format!("Step {n}")),
+            _ => ("navigate", json!({"url": "back"}), site.url("/")),
+        };
+        let reply = mcp.tool(name, arguments);
+        assert!(
+            reply["isError"] == false && reply.to_string().contains(&expected),
+            "{reply}"
+        );
+        mcp.tool("tabs", json!({"action": "close"}));
+    }
 }
