@@ -4,7 +4,6 @@
 //! `SOAK_MINUTES`, `SOAK_SEED` and `SOAK_PAUSE_MS` (between rounds) make a longer run of it.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use rand::rngs::StdRng;
@@ -54,50 +53,10 @@ fn setting(name: &str) -> Option<u64> {
     Some(std::env::var(name).ok()?.parse().unwrap())
 }
 
-/// Notices when the machine was suspended or starved, which makes a healthy browser miss deadlines.
-#[derive(Clone)]
-struct Stalls(Arc<Mutex<(Instant, usize)>>);
-
-impl Stalls {
-    fn watch() -> Self {
-        let stalls = Self(Arc::new(Mutex::new((Instant::now(), 0))));
-        let watcher = stalls.clone();
-        std::thread::spawn(move || {
-            while Arc::strong_count(&watcher.0) > 1 {
-                watcher.count();
-                std::thread::sleep(Duration::from_millis(200));
-            }
-        });
-        stalls
-    }
-
-    fn count(&self) -> usize {
-        let (looked, count) = &mut *self.0.lock().unwrap();
-        let gap = std::mem::replace(looked, Instant::now()).elapsed();
-        *count += usize::from(gap > Duration::from_secs(2));
-        *count
-    }
-
-    /// Takes a step again only if it failed during a stall.
-    #[track_caller]
-    fn past<T>(&self, mut step: impl FnMut() -> Result<T, Value>) -> T {
-        loop {
-            let before = self.count();
-            match step() {
-                Ok(done) => return done,
-                Err(reply) => assert!(self.count() > before, "{reply}"),
-            }
-            eprintln!("again, after a stall");
-        }
-    }
-}
-
 /// Opens the page and sends it several calls at once. Gives their number.
-fn good_calls(mcp: &mut Mcp, url: &str, random: &mut StdRng) -> Result<usize, Value> {
+fn good_calls(mcp: &mut Mcp, url: &str, random: &mut StdRng) -> usize {
     let opened = mcp.tool("navigate", json!({"url": url}));
-    if opened["isError"] != false {
-        return Err(opened);
-    }
+    assert_eq!(opened["isError"], false, "{opened}");
     let sent: Vec<_> = (0..random.random_range(1..20))
         .map(|_| {
             let arguments = json!({"n": random.random::<u32>()});
@@ -105,14 +64,11 @@ fn good_calls(mcp: &mut Mcp, url: &str, random: &mut StdRng) -> Result<usize, Va
             (mcp.begin("call_tool", call), arguments)
         })
         .collect();
-    let mut verdict = Ok(sent.len());
     for (id, arguments) in &sent {
         let outcome = mcp.result(*id)["structuredContent"].take();
-        if outcome["result"] != *arguments {
-            verdict = Err(outcome);
-        }
+        assert_eq!(outcome["result"], *arguments, "{outcome}");
     }
-    verdict
+    sent.len()
 }
 
 /// The outcome, unless the client cancelled the call.
@@ -146,7 +102,6 @@ fn every_call_has_one_outcome_and_the_next_page_works() {
     let site = Site::page(PAGE);
     let mut mcp = Mcp::headless(&["--timeout", "4"]);
     let mut counts = BTreeMap::<&str, usize>::new();
-    let stalls = Stalls::watch();
     while counts.is_empty() || Instant::now() < until {
         let mut faults = FAULTS;
         faults.shuffle(&mut random);
@@ -156,16 +111,12 @@ fn every_call_has_one_outcome_and_the_next_page_works() {
                 false => site.cross_site_url("/"),
             };
             eprintln!("{fault} on {url}");
-            let before = stalls.past(|| {
-                let good = good_calls(&mut mcp, &url, &mut random)?;
-                match faulty_call(&mut mcp, fault) {
-                    Some(outcome) if !statuses.iter().any(|it| outcome["status"] == *it) => {
-                        Err(outcome)
-                    }
-                    _ => Ok(good),
-                }
-            });
-            let after = stalls.past(|| good_calls(&mut mcp, &url, &mut random));
+            let before = good_calls(&mut mcp, &url, &mut random);
+            if let Some(outcome) = faulty_call(&mut mcp, fault) {
+                let is_allowed = statuses.iter().any(|it| outcome["status"] == *it);
+                assert!(is_allowed, "{outcome}");
+            }
+            let after = good_calls(&mut mcp, &url, &mut random);
             *counts.entry(fault).or_default() += 1;
             *counts.entry("echo").or_default() += before + after;
             std::thread::sleep(pause);
