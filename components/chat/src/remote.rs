@@ -65,7 +65,7 @@ impl Remote {
         let mut http = reqwest::Client::builder()
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(read_timeout());
+            .read_timeout(read_timeout()?);
         if is_loopback(&endpoint) {
             http = http.no_proxy();
         }
@@ -300,10 +300,15 @@ fn with_malformed_calls(error: &genai::Error) -> Option<Response> {
 }
 
 /// How long the server may be silent: `TRIMTAB_MODEL_TIMEOUT` seconds, if that is set.
-fn read_timeout() -> Duration {
-    let seconds = std::env::var("TRIMTAB_MODEL_TIMEOUT").ok();
-    let seconds = seconds.and_then(|seconds| seconds.trim().parse().ok());
-    seconds.map_or(READ_TIMEOUT, Duration::from_secs)
+fn read_timeout() -> Result<Duration, Error> {
+    let given = std::env::var("TRIMTAB_MODEL_TIMEOUT").unwrap_or_default();
+    match given.trim().parse() {
+        Ok(seconds @ 1..) => Ok(Duration::from_secs(seconds)),
+        _ if given.trim().is_empty() => Ok(READ_TIMEOUT),
+        _ => Err(Error::Unavailable(format!(
+            "TRIMTAB_MODEL_TIMEOUT must be a whole number of seconds, 1 or more, not {given:?}"
+        ))),
+    }
 }
 
 fn is_loopback(url: &Url) -> bool {

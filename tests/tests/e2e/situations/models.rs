@@ -196,3 +196,16 @@ fn a_server_that_stalls_is_given_up_on() {
         assert!(!output.stdout.contains("added"), "{output:?}");
     }
 }
+
+#[test]
+fn a_timeout_that_is_no_number_of_seconds_is_named() {
+    let model = ScriptedModel::new([]);
+    for given in ["10m", "0"] {
+        let variables = [("TRIMTAB_MODEL_TIMEOUT", given)];
+        let output = ask(SHOP, "openai:m", &model.base_url(), &variables).exits(6);
+        assert!(
+            output.stderr.contains("TRIMTAB_MODEL_TIMEOUT"),
+            "{output:?}"
+        );
+    }
+}
