@@ -1,7 +1,11 @@
 //! A tab after its process has been killed: its history, and what the browser still holds.
 
+use std::sync::mpsc::channel;
+
+use axum::Router;
+use axum::response::Html;
 use serde_json::json;
-use trimtab_tests::{Mcp, Site, eventually, processes};
+use trimtab_tests::{Mcp, Site, eventually, html, processes};
 
 use super::tool;
 
@@ -74,6 +78,45 @@ fn a_page_whose_process_died_out_of_sight_loads_again() {
         });
     }
     steps(&mut mcp, &[("back", "?1"), ("forward", "?2")]);
+}
+
+#[test]
+fn no_step_through_history_posts_a_form_again() {
+    let form = "<form toolname=pay tooldescription=Pays toolautosubmit method=post action=/?paid>
+        <button></button></form>";
+    let page = tool("where", "() => location.search") + form;
+    let (posted, posts) = channel();
+    let receipt = Html(page.clone());
+    let pay = move || async move { posted.send(()).map(|()| receipt).unwrap() };
+    let site = Site::new(Router::new().route("/", html(&page).post(pay)));
+    let mut mcp = Mcp::headless(&[]);
+    mcp.navigate(&site.url("/"));
+    assert_eq!(mcp.call("pay", json!({}))["url"], site.url("/?paid"));
+    // More pages than history keeps alive.
+    for page in 0..8 {
+        mcp.navigate(&site.url(&format!("/?{page}")));
+    }
+    for _ in 0..7 {
+        mcp.navigate("back");
+    }
+    steps(&mut mcp, &[("back", "?paid")]);
+    assert_eq!(posts.try_iter().count(), 1);
+
+    for steps_after_a_crash in [
+        &[("reload", "?paid")][..],
+        &[("back", ""), ("forward", "?paid")],
+    ] {
+        mcp.navigate(&site.url("/"));
+        mcp.call("pay", json!({}));
+        crash(&mut mcp);
+        steps(&mut mcp, steps_after_a_crash);
+        assert_eq!(posts.try_iter().count(), 1);
+    }
+
+    mcp.navigate(&site.url("/"));
+    mcp.call("pay", json!({}));
+    steps(&mut mcp, &[("reload", "?paid")]);
+    assert_eq!(posts.try_iter().count(), 1);
 }
 
 #[test]

@@ -50,6 +50,32 @@ fn unsaved_work_is_not_left_without_asking() {
     browser.finish().exits(0);
 }
 
+#[test]
+fn going_forward_asks_too() {
+    let (screen, home) = (Screen::default(), tempdir().unwrap());
+    // It has nothing to lose until a key is typed.
+    let editor = "<title>Ready</title><script>
+          onkeydown = ({key}) => {
+            if (key.length > 1) return;
+            onbeforeunload = event => event.preventDefault();
+            document.title = `Key ${key}`;
+          };
+        </script>";
+    let site = Site::pages([("/", editor), ("/next", "<title>Next</title>")]);
+    let _browser = screen.start(home.path(), &[&site.url("/")]);
+    screen.expect_title("Ready");
+    screen.keys("ctrl+l");
+    go(&screen, &site.url("/next"));
+    screen.expect_title("Next");
+    screen.keys("alt+Left");
+    screen.expect_title("Ready");
+    screen.keys("a");
+    screen.expect_title("Key a");
+    screen.keys("alt+Right");
+    click_on(&screen, ACCENT, PAGE, 40);
+    screen.expect_title("Next");
+}
+
 /// A site that tells when its `/silent` is asked for, and never answers.
 fn with_silence(pages: Router) -> (Site, Receiver<()>) {
     let (asked, requests) = channel();
