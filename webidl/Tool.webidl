@@ -9,6 +9,4 @@ interface Tool {
   readonly attribute any annotations;
   readonly attribute USVString origin;
   readonly attribute WindowProxy? source;
-  // Non-standard: Chromium's name for `source`.
-  readonly attribute WindowProxy? window;
 };

@@ -1,5 +1,6 @@
 use dom_struct::dom_struct;
 use js::context::JSContext;
+use js::conversions::ToJSValConvertible;
 use js::jsapi::Heap;
 use js::jsval::{JSVal, NullValue};
 use js::rust::MutableHandleValue;
@@ -60,7 +61,26 @@ impl Tool {
             }
             member.set(value.get());
         }
+        tool.pass_for_dictionary(cx);
         Some(tool)
+    }
+
+    /// Non-standard: Chromium lists dictionaries, which pages copy with `{...tool}`. That takes only
+    /// an object's own properties. `window` is its name for `source`.
+    fn pass_for_dictionary(&self, cx: &mut JSContext) {
+        let members: [(_, &dyn ToJSValConvertible); _] = [
+            (c"annotations", &self.annotations),
+            (c"description", &self.Description()),
+            (c"inputSchema", &self.input_schema),
+            (c"name", &self.Name()),
+            (c"origin", &self.Origin()),
+            (c"outputSchema", &self.output_schema),
+            (c"title", &self.Title()),
+            (c"window", &self.frame()),
+        ];
+        for (name, member) in members {
+            values::define(cx, self.reflector_.get_jsobject(), name, member);
+        }
     }
 
     /// The registration, unless its origin is opaque.
@@ -149,9 +169,5 @@ impl ToolMethods<crate::DomTypeHolder> for Tool {
                 .is_none_or(|shown| shown == owner),
         };
         (is_active && !self.frame.is_browsing_context_discarded()).then(|| self.frame())
-    }
-
-    fn GetWindow(&self) -> Option<DomRoot<WindowProxy>> {
-        Some(self.frame())
     }
 }

@@ -6,12 +6,14 @@ use std::ffi::{CStr, CString, c_void};
 use std::ptr;
 
 use js::context::JSContext;
-use js::conversions::{ConversionResult, FromJSValConvertible};
-use js::jsapi::JSObject;
+use js::conversions::{ConversionResult, FromJSValConvertible, ToJSValConvertible};
+use js::jsapi::{JSObject, JSPROP_ENUMERATE, JSPROP_READONLY};
 use js::jsval::UndefinedValue;
 use js::realm::CurrentRealm;
-use js::rust::wrappers2::{JS_ClearPendingException, JS_GetPendingException, JS_ParseJSON, ToJSON};
-use js::rust::{HandleValue, MutableHandleValue};
+use js::rust::wrappers2::{
+    JS_ClearPendingException, JS_DefineProperty, JS_GetPendingException, JS_ParseJSON, ToJSON,
+};
+use js::rust::{HandleObject, HandleValue, MutableHandleValue};
 use trimtab_protocol::{MAX_VALUE_BYTES, Progress, Value};
 
 use super::registration::over_limit;
@@ -74,6 +76,23 @@ pub(super) fn parse(cx: &mut JSContext, text: &str, value: MutableHandleValue) -
     let parsed = unsafe { JS_ParseJSON(cx, units.as_ptr(), units.len() as u32, value) };
     clear_exception(cx);
     parsed
+}
+
+/// Gives `object` an enumerable, read-only property of its own, unless `member` is null.
+pub(super) fn define(
+    cx: &mut JSContext,
+    object: HandleObject,
+    name: &CStr,
+    member: &dyn ToJSValConvertible,
+) {
+    rooted!(&in(cx) let mut value = UndefinedValue());
+    member.to_jsval(cx, value.handle_mut());
+    if !value.is_null() {
+        let flags = u32::from(JSPROP_ENUMERATE | JSPROP_READONLY);
+        // SAFETY: the handles are rooted, and the name is a C string.
+        unsafe { JS_DefineProperty(cx, object, name.as_ptr(), value.handle(), flags) };
+        clear_exception(cx);
+    }
 }
 
 pub(super) fn take_exception(cx: &mut JSContext, exception: MutableHandleValue) {
