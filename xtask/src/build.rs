@@ -99,9 +99,7 @@ impl<'a> Tree<'a> {
     /// Returns the browser's path. The model's program is beside it.
     pub fn build_all(&self) -> Result<PathBuf> {
         if !self.output(BROWSER).exists() {
-            eprintln!(
-                "The first build compiles the whole engine: half an hour or more on two cores."
-            );
+            eprintln!("The first build compiles the whole engine: an hour on two cores.");
         }
         let built = PROGRAMS.iter().map(|&program| self.build(program));
         Ok(built.collect::<Result<Vec<_>>>()?.swap_remove(0))
