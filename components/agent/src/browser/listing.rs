@@ -157,11 +157,13 @@ impl Browser {
             {
                 return tools;
             }
+            self.until(|state| (!is_pending(state, tab)).then_some(()))
+                .await;
         }
     }
 }
 
-fn is_pending(state: &State, tab: TabId) -> bool {
+pub(super) fn is_pending(state: &State, tab: TabId) -> bool {
     let documents = state.broker.documents(tab);
     documents
         .iter()

@@ -263,6 +263,8 @@ impl State {
     fn answer(&mut self, asker: Asker, answer: Answer) {
         match asker {
             Asker::Answer(reply) => drop(reply.send(answer)),
+            // A list made now would be out of date by the time that the page's wait has ended.
+            Asker::Tools(tab, _) if super::listing::is_pending(self, tab) => {}
             Asker::Tools(tab, reply) => drop(reply.send(self.broker.tools(tab))),
             Asker::Leave(tab, to) if answer == Answer::Done => {
                 self.change_tab(tab, |tab| tab.load_is_unattended = true);
