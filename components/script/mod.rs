@@ -10,6 +10,7 @@ mod execution;
 pub(crate) mod forms;
 mod garbage;
 pub(crate) mod lazy_frames;
+pub(crate) mod leaving;
 pub(crate) mod lifecycle;
 pub(crate) mod link;
 pub(crate) mod modelcontext;

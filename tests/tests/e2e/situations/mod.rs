@@ -1,6 +1,7 @@
 //! Situations that break other WebMCP clients, and that no one feature's tests meet.
 
 mod calls;
+mod leaving;
 mod models;
 mod registration;
 

@@ -1,0 +1,49 @@
+//! A page that is being left, while the next one starts in the same process.
+
+use serde_json::json;
+
+use super::open;
+
+#[test]
+fn a_page_saves_its_own_state_before_the_next_page_reads_it() {
+    let script = "window.draft = 'draft' + location.search;
+        for (const name of ['pagehide', 'unload']) addEventListener(name, () => {
+            sessionStorage[name] = window.draft + ' at ' + window.location.search;
+            window.alert('Goodbye');
+        });
+        const found = [sessionStorage.pagehide, sessionStorage.unload];
+        tool('found', () => found)";
+    let (site, mut mcp) = open(script, &[]);
+    mcp.navigate(&site.url("/?0"));
+    for page in 0..10 {
+        mcp.navigate(&site.url(&format!("/?{}", page + 1)));
+        let saved = format!("draft?{page} at ?{page}");
+        let found = mcp.call("found", json!({}));
+        assert_eq!(found["result"], json!([saved, saved]), "{found}");
+    }
+}
+
+#[test]
+fn the_tasks_of_a_page_that_was_left_never_touch_the_next_and_resume_on_going_back() {
+    let script = "const own = location.search;
+        const mark = () => (window.marks ??= new Set()).add(own);
+        const {port1, port2} = new MessageChannel();
+        const paint = () => { mark(); requestAnimationFrame(paint) };
+        let tick = () => {};
+        tool('start', () => {
+            port1.onmessage = () => { mark(); port2.postMessage(0) };
+            port2.postMessage(0);
+            setInterval(() => { mark(); tick() });
+            paint();
+        });
+        tool('marks', () => [...window.marks ?? []]);
+        tool('ticks', () => new Promise(resolve => tick = () => resolve(own)))";
+    let (site, mut mcp) = open(script, &[]);
+    for page in 1..=5 {
+        mcp.call("start", json!({}));
+        mcp.navigate(&site.url(&format!("/?{page}")));
+        assert_eq!(mcp.call("marks", json!({}))["result"], json!([]));
+    }
+    mcp.navigate("back");
+    assert_eq!(mcp.call("ticks", json!({}))["result"], "?4");
+}
