@@ -39,7 +39,7 @@ fn main() -> ExitCode {
     let result = match arguments.as_slice() {
         [verb, weights] if verb == "serve" => serve(weights),
         [verb, folder, weights] if verb == "import" => {
-            start().and_then(|_running| import::import(folder, weights, threads()))
+            start().and_then(|_running| import::import(folder, weights, threads()?))
         }
         _ => Err(anyhow!(
             "this program is run by trimtab; see `trimtab ask --help`"
@@ -79,6 +79,7 @@ unsafe extern "C" fn log(level: sys::ggml_log_level, text: *const c_char, _: *mu
 }
 
 fn serve(weights: &Path) -> Result<()> {
+    let threads = threads()?;
     let (backend, lines) = start()?;
     let model = LlamaModel::load_from_file(&backend, weights, &LlamaModelParams::default())
         .ok()
@@ -88,7 +89,7 @@ fn serve(weights: &Path) -> Result<()> {
                 weights.display()
             )
         })?;
-    let mut engine = Engine::new(&backend, &model, threads(), || {
+    let mut engine = Engine::new(&backend, &model, threads, || {
         WAITING.load(Ordering::SeqCst) > 0
     })?;
     send(
@@ -120,11 +121,12 @@ fn send(id: u64, body: Reply) {
 }
 
 /// One for each core: a core's second hardware thread only competes for the same vector units.
-fn threads() -> i32 {
-    let asked = std::env::var("TRIMTAB_MODEL_THREADS")
-        .ok()
-        .and_then(|count| count.trim().parse().ok());
-    asked
-        .unwrap_or_else(|| num_cpus::get().min(num_cpus::get_physical()))
-        .clamp(1, 64) as i32
+fn threads() -> Result<i32> {
+    let asked = std::env::var("TRIMTAB_MODEL_THREADS").unwrap_or_default();
+    let count = match asked.trim() {
+        "" => num_cpus::get().min(num_cpus::get_physical()),
+        count => (count.parse())
+            .with_context(|| format!("TRIMTAB_MODEL_THREADS is {count:?}, not a whole number"))?,
+    };
+    Ok(count.clamp(1, 64) as i32)
 }

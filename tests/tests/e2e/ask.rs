@@ -342,6 +342,19 @@ fn a_model_that_cannot_be_used_is_explained() {
     }
 }
 
+#[test]
+fn a_thread_count_that_is_no_number_is_named() {
+    let (site, home) = (Site::page(""), tempfile::tempdir().unwrap());
+    let model = concat!("local:", env!("CARGO_MANIFEST_PATH"));
+    let mut command = command(home.path());
+    command
+        .env("TRIMTAB_MODEL_THREADS", "all")
+        .args(["ask", &site.url("/"), "Hi", "--model", model]);
+    let output = run(&mut command).exits(6);
+    let advice = r#"TRIMTAB_MODEL_THREADS is "all", not a whole number"#;
+    assert!(output.stderr.contains(advice), "{output:?}");
+}
+
 /// Downloads 270 MB the first time. The model is too small to be right, but the grammar holds it to the schema.
 #[test]
 fn a_local_model_is_imported_and_makes_a_valid_call() {
