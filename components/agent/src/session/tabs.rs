@@ -14,9 +14,11 @@ use crate::text::shorten;
 
 impl Session {
     pub(super) async fn tabs(&self, asked: Tabs, request: Request<'_>) -> Result<Vec<Passage>> {
-        self.browser().catch_up().await;
-        let named = Word::given(&asked.tab);
-        match asked.action.unwrap_or(TabAction::List) {
+        let (named, action) = (Word::given(&asked.tab), asked.action);
+        if !matches!(action, Some(TabAction::New)) {
+            self.browser().catch_up().await;
+        }
+        match action.unwrap_or(TabAction::List) {
             TabAction::List => {
                 self.log_ungated(request, Status::Completed);
                 Ok(self.tabs_in_words())

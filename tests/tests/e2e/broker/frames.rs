@@ -258,7 +258,7 @@ fn a_result_comes_after_the_title_and_history_that_its_call_made() {
         mcp.call("go", json!({ "n": n }));
         let (name, arguments, expected) = match n % 2 {
             0 => ("tabs", json!({}), format!("Step {n}")),
-            _ => ("navigate", json!({"url": "back"}), site.url("/")),
+            _ => ("navigate", json!({"url": "back"}), site.url("/") + r"\n"),
         };
         let reply = mcp.tool(name, arguments);
         assert!(
