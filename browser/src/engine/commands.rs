@@ -68,7 +68,12 @@ impl Engine {
                     let _ = reply.send(image.ok_or_else(|| "the page could not be drawn".into()));
                 });
             }
-            Command::AnswerDialog { tab, accept, text } => self.answer_dialog(tab, accept, text),
+            Command::AnswerDialog {
+                tab,
+                dialog,
+                accept,
+                text,
+            } => self.answer_dialog(tab, dialog, accept, text),
             Command::KeepAwake(tab, awake) => {
                 if self.with_tab(tab, |tab| std::mem::replace(&mut tab.awake, awake))
                     == Some(!awake)

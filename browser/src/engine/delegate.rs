@@ -69,7 +69,6 @@ impl WebViewDelegate for Delegate {
         });
         self.tell(News::Navigated(tab));
         self.with(|engine| {
-            engine.drop_dialogs(tab, |dialog| engine.is_of_departed_page(dialog));
             if let Some(url) = engine.with_tab(tab, |tab| tab.recovery.take()?).flatten() {
                 view.load(url);
             }

@@ -1,8 +1,10 @@
 //! Pages' dialogs. The engine keeps them, because a person and an agent can both answer one.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use embedder_traits::trimtab::number;
 use servo::{AllowOrDenyRequest, EmbedderControlId, SimpleDialog};
-use trimtab_agent::engine::{Dialog, DialogKind, Event};
+use trimtab_agent::engine::{Dialog, DialogId, DialogKind, Event};
 use trimtab_protocol::{DocumentId, TabId};
 
 use super::{Engine, News};
@@ -22,7 +24,14 @@ pub struct PageDialog {
 }
 
 impl OpenDialog {
-    fn describe(&self) -> PageDialog {
+    fn document(&self) -> Option<DocumentId> {
+        match self {
+            Self::Script(control, _) => Some(DocumentId(number(control.pipeline_id))),
+            Self::Unload(_) => None,
+        }
+    }
+
+    fn describe(&self, id: DialogId) -> PageDialog {
         let (kind, message, text) = match self {
             Self::Script(_, SimpleDialog::Alert(it)) => (DialogKind::Alert, it.message(), ""),
             Self::Script(_, SimpleDialog::Confirm(it)) => (DialogKind::Confirm, it.message(), ""),
@@ -32,11 +41,13 @@ impl OpenDialog {
             Self::Unload(_) => (DialogKind::BeforeUnload, "", ""),
         };
         let frame = match self {
-            Self::Script(id, _) => net::trimtab::inner_origin(id.pipeline_id),
+            Self::Script(control, _) => net::trimtab::inner_origin(control.pipeline_id),
             Self::Unload(_) => None,
         };
         PageDialog {
             dialog: Dialog {
+                id,
+                document: self.document(),
                 kind,
                 message: message.into(),
             },
@@ -63,11 +74,15 @@ impl OpenDialog {
 impl Engine {
     /// Frames in different processes can each open one; they take turns.
     pub(super) fn open_dialog(&self, tab: TabId, dialog: OpenDialog) {
-        if self.is_of_departed_page(&dialog) {
+        static OPENED: AtomicU64 = AtomicU64::new(0);
+        // A page that has been left may run on in its own process. Its dialogs trouble nobody.
+        self.links.catch_up();
+        if (dialog.document()).is_some_and(|document| self.browser.document(document).is_none()) {
             return;
         }
+        let id = DialogId(OPENED.fetch_add(1, Ordering::Relaxed));
         let count = self.with_tab(tab, |tab| {
-            tab.dialogs.push(dialog);
+            tab.dialogs.push((id, dialog));
             tab.dialogs.len()
         });
         if count == Some(1) {
@@ -75,34 +90,28 @@ impl Engine {
         }
     }
 
-    /// A page runs on for a moment after the next has arrived. Its dialog would hold that one up,
-    /// and be taken for that one's words.
-    pub(super) fn is_of_departed_page(&self, dialog: &OpenDialog) -> bool {
-        let OpenDialog::Script(id, _) = dialog else {
-            return false;
-        };
-        self.links.catch_up();
-        self.browser
-            .document(DocumentId(number(id.pipeline_id)))
-            .is_none()
-    }
-
-    pub(super) fn answer_dialog(&self, tab: TabId, accept: bool, text: Option<String>) {
-        let first = self.with_tab(tab, |tab| {
-            (!tab.dialogs.is_empty()).then(|| tab.dialogs.remove(0))
+    pub(super) fn answer_dialog(
+        &self,
+        tab: TabId,
+        id: DialogId,
+        accept: bool,
+        text: Option<String>,
+    ) {
+        let answered = self.with_tab(tab, |tab| {
+            (tab.dialogs.first()?.0 == id).then(|| tab.dialogs.remove(0))
         });
-        if let Some(dialog) = first.flatten() {
+        if let Some((_, dialog)) = answered.flatten() {
             self.notify(Event::DialogClosed(tab));
             dialog.answer(accept, text);
             self.announce_dialog(tab);
         }
     }
 
-    /// Drops the dialogs that `gone` picks, as when their document leaves.
+    /// Drops the dialogs that `gone` picks, as when their process ends.
     pub(super) fn drop_dialogs(&self, tab: TabId, gone: impl Fn(&OpenDialog) -> bool) {
         let first_went = self.with_tab(tab, |tab| {
-            let first_went = tab.dialogs.first().is_some_and(&gone);
-            tab.dialogs.retain(|dialog| !gone(dialog));
+            let first_went = tab.dialogs.first().is_some_and(|(_, first)| gone(first));
+            tab.dialogs.retain(|(_, dialog)| !gone(dialog));
             first_went
         });
         if first_went == Some(true) {
@@ -112,12 +121,13 @@ impl Engine {
     }
 
     fn announce_dialog(&self, tab: TabId) {
-        let dialog = self
-            .with_tab(tab, |tab| tab.dialogs.first().map(OpenDialog::describe))
-            .flatten();
-        if let Some(PageDialog { dialog, .. }) = &dialog {
+        let first = self.with_tab(tab, |tab| {
+            (tab.dialogs.first()).map(|(id, dialog)| dialog.describe(*id))
+        });
+        let first = first.flatten();
+        if let Some(PageDialog { dialog, .. }) = &first {
             self.notify(Event::DialogOpened(tab, dialog.clone()));
         }
-        self.tell(News::Dialog(tab, dialog));
+        self.tell(News::Dialog(tab, first));
     }
 }

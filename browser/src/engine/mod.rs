@@ -36,7 +36,7 @@ use servo::{
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use trimtab_agent::browser::Browser;
-use trimtab_agent::engine::{Command, Event};
+use trimtab_agent::engine::{Command, DialogId, Event};
 use trimtab_cli::EngineOptions;
 use trimtab_protocol::TabId;
 use url::Url;
@@ -90,7 +90,7 @@ pub struct Engine {
 struct Tab {
     view: WebView,
     /// The one that is being answered comes first.
-    dialogs: Vec<OpenDialog>,
+    dialogs: Vec<(DialogId, OpenDialog)>,
     /// An agent is using it.
     awake: bool,
     crashed: bool,

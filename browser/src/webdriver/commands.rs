@@ -135,10 +135,13 @@ impl Driver {
             Message::SendAlertText(_, text) => self.prompt_text.set(Some(text)),
             Message::HandleUserPrompt(id, action, reply) => {
                 let (tab, open) = (tab_of(id), dialog(engine, tab_of(id)));
-                if !matches!(action, WebDriverUserPromptAction::Ignore) {
+                if let Some(open) = &open
+                    && !matches!(action, WebDriverUserPromptAction::Ignore)
+                {
                     let accept = matches!(action, WebDriverUserPromptAction::Accept);
                     engine.obey(Command::AnswerDialog {
                         tab,
+                        dialog: open.id,
                         accept,
                         text: self.prompt_text.take(),
                     });

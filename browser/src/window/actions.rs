@@ -115,15 +115,18 @@ impl Shell {
         };
         let accept = matches!(reply, Reply::Accept(_));
         match (&request, &reply) {
-            (Request::Dialog(..), _) => {
+            (Request::Dialog(shown), _) => {
                 let text = if let Reply::Accept(text) = reply {
                     text
                 } else {
                     None
                 };
-                return self
-                    .engine
-                    .obey(Command::AnswerDialog { tab, accept, text });
+                return self.engine.obey(Command::AnswerDialog {
+                    tab,
+                    dialog: shown.dialog.id,
+                    accept,
+                    text,
+                });
             }
             (Request::Leave(to), _) if accept => self.leave(tab, to.clone()),
             (Request::Leave(_), _) => self

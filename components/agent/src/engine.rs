@@ -4,8 +4,8 @@ use std::net::IpAddr;
 
 use image::RgbaImage;
 use tokio::sync::oneshot;
-use trimtab_protocol::TabId;
 use trimtab_protocol::page::Point;
+use trimtab_protocol::{DocumentId, TabId};
 use url::Url;
 
 /// Takes commands from any thread, and never blocks.
@@ -37,9 +37,10 @@ pub enum Command {
         tab: TabId,
         reply: oneshot::Sender<Result<RgbaImage, String>>,
     },
-    /// `text` answers a `prompt`.
+    /// Does nothing if that dialog has closed. `text` answers a `prompt`.
     AnswerDialog {
         tab: TabId,
+        dialog: DialogId,
         accept: bool,
         text: Option<String>,
     },
@@ -105,9 +106,16 @@ pub enum Event {
 /// A page's dialog. Its script is stopped until the dialog is answered.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Dialog {
+    pub id: DialogId,
+    /// The document whose script opened it. The engine does not say which asks `beforeunload`.
+    pub document: Option<DocumentId>,
     pub kind: DialogKind,
     pub message: String,
 }
+
+/// Never used twice, so an answer cannot reach the dialog that follows.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct DialogId(pub u64);
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum DialogKind {

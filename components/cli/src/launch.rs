@@ -100,7 +100,10 @@ impl Context {
             }
             let message = text::visible(&text::shorten(&dialog.message, 200));
             output::note(&format!("note: dismissed the page's dialog: {message}"));
-            let _ = self.browser.answer_dialog(tab, false, None).await;
+            let _ = self
+                .browser
+                .answer_dialog(tab, dialog.id, false, None)
+                .await;
         }
         work().await
     }

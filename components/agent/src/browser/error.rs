@@ -15,6 +15,8 @@ pub enum Error {
     Dialog(Dialog),
     #[error("No dialog is open.")]
     NoDialog,
+    #[error("The dialog has closed meanwhile.")]
+    DialogClosed,
     #[error("Could not load {url}: {reason}")]
     Load { url: String, reason: String },
     #[error("No page was loaded: the answer was empty or a download, or the load was refused.")]

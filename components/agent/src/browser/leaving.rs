@@ -73,13 +73,12 @@ impl Browser {
         leaving: Option<DocumentId>,
     ) -> Infallible {
         loop {
-            self.until(|state| {
+            let opened = self.until(|state| {
                 let is_shown = state.broker.top(tab).map(|top| top.id) == leaving;
                 let tab = state.tabs.get(&tab)?;
-                (is_shown && tab.dialog.is_some() && tab.objection().is_none()).then_some(())
-            })
-            .await;
-            let _ = self.answer_dialog(tab, false, None).await;
+                (is_shown && tab.objection().is_none()).then_some(tab.dialog.as_ref()?.id)
+            });
+            let _ = self.answer_dialog(tab, opened.await, false, None).await;
         }
     }
 

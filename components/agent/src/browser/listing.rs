@@ -107,14 +107,15 @@ impl Browser {
         let limit = Instant::now() + LONG_PATIENCE;
         let mut deadline = self.quiet_deadline(tab).await;
         loop {
-            let quiet = timeout_at(deadline, self.quiet_tools(tab)).await.ok();
-            if quiet.is_none() {
-                self.update(|state| state.broker.forget_loads(tab));
+            match timeout_at(deadline, self.quiet_tools(tab)).await {
+                Ok(Some(tools)) => return Some(tools),
+                Ok(None) => {}
+                Err(_) => {
+                    self.update(|state| state.broker.forget_loads(tab));
+                    self.read(|state| is_pending(state, tab).then_some(()))?;
+                }
             }
-            if !self.read(|state| is_pending(state, tab)) {
-                return quiet;
-            }
-            if !self.announced_tools(tab, limit).await {
+            if !self.announced_tools(tab, limit).await || Instant::now() >= limit {
                 return None;
             }
             deadline = limit.min(Instant::now() + PATIENCE);
@@ -140,7 +141,8 @@ impl Browser {
     }
 
     /// The tools once every document that may have any is quiet, and no such document is on its way.
-    async fn quiet_tools(&self, tab: TabId) -> Vec<Tool> {
+    /// `None` if one had then announced more, with `waitForToolsUntil`.
+    async fn quiet_tools(&self, tab: TabId) -> Option<Vec<Tool>> {
         loop {
             let documents = self.until(|state| arrived(state, tab)).await;
             let asker = |reply| Asker::Tools(tab, reply);
@@ -148,17 +150,15 @@ impl Browser {
                 .iter()
                 .map(|document| self.question(*document, Query::Quiet, asker))
                 .collect();
-            let mut tools = None;
+            let mut last = None;
             while let Some(answer) = answers.next().await {
-                tools = answer;
+                last = answer;
             }
-            if let Some(tools) = tools
+            if let Some(tools) = last
                 && self.read(|state| arrived(state, tab)).as_ref() == Some(&documents)
             {
                 return tools;
             }
-            self.until(|state| (!is_pending(state, tab)).then_some(()))
-                .await;
         }
     }
 }

@@ -9,9 +9,9 @@ use trimtab_protocol::page::{Answer, Query};
 use trimtab_protocol::{DocumentId, RequestId, TabId};
 use trimtab_webmcp::Tool;
 
-use super::state::State;
+use super::state::{State, TabState};
 use super::{Browser, Destination, Error};
-use crate::engine::{Command, Input};
+use crate::engine::{Command, DialogId, Input};
 
 /// How long a page may take over a question, some input or a screenshot.
 const PAGE_TIMEOUT: Duration = Duration::from_secs(20);
@@ -20,8 +20,9 @@ const PAGE_TIMEOUT: Duration = Duration::from_secs(20);
 pub(super) enum Asker {
     Answer(oneshot::Sender<Answer>),
     /// Wants the tab's tools as they are when the answer arrives. The document is then between two
-    /// tasks, and so not half way through registering everything anew.
-    Tools(TabId, oneshot::Sender<Vec<Tool>>),
+    /// tasks, and so not half way through registering everything anew. `None` if the page has
+    /// announced more: that list would be out of date by the time that it was read.
+    Tools(TabId, oneshot::Sender<Option<Vec<Tool>>>),
     /// A navigation that waits for the person to answer `beforeunload`.
     Leave(TabId, Destination),
 }
@@ -90,23 +91,25 @@ impl Browser {
         image.map_err(Error::Screenshot)
     }
 
-    /// Answers the tab's dialog. `text` is for a `prompt`.
+    /// Answers one of the tab's dialogs, if it is still open. `text` is for a `prompt`.
     pub async fn answer_dialog(
         &self,
         tab: TabId,
+        dialog: DialogId,
         accept: bool,
         text: Option<String>,
     ) -> Result<(), Error> {
-        let closed = self.read(|state| {
-            let tab = state.tab(tab)?;
-            tab.dialog.as_ref().ok_or(Error::NoDialog)?;
-            Ok(tab.closed_dialogs)
-        })?;
-        self.command(Command::AnswerDialog { tab, accept, text });
-        let answered = self.until(|state| {
-            let still_open = |tab: &super::state::TabState| tab.closed_dialogs == closed;
-            (!state.tab(tab).is_ok_and(still_open)).then_some(())
+        let is_open = |tab: &TabState| tab.dialog.as_ref().is_some_and(|open| open.id == dialog);
+        if !self.read(|state| state.tab(tab).map(is_open))? {
+            return Err(Error::DialogClosed);
+        }
+        self.command(Command::AnswerDialog {
+            tab,
+            dialog,
+            accept,
+            text,
         });
+        let answered = self.until(|state| (!state.tab(tab).is_ok_and(is_open)).then_some(()));
         let answered = tokio::time::timeout(PAGE_TIMEOUT, answered).await;
         answered.or(Err(Error::NoAnswer))
     }

@@ -45,7 +45,6 @@ pub(super) struct TabState {
     pub can_go_back: bool,
     pub can_go_forward: bool,
     pub dialog: Option<Dialog>,
-    pub closed_dialogs: u64,
     pub crash: Option<Crash>,
     pub console: VecDeque<ConsoleLine>,
     pub revision: u64,
@@ -185,11 +184,24 @@ impl State {
     }
 
     fn set_dialog(&mut self, tab: TabId, dialog: Option<Dialog>) {
-        self.change_tab(tab, |tab| {
-            tab.closed_dialogs += u64::from(tab.dialog.is_some());
-            tab.dialog = dialog;
-        });
+        self.change_tab(tab, |tab| tab.dialog = dialog);
         self.calls.dialog_changed(tab);
+        self.dismiss_orphaned_dialog(tab);
+    }
+
+    /// A dialog that outlived its document would hold up the next, and pass for that one's words.
+    fn dismiss_orphaned_dialog(&mut self, tab: TabId) {
+        let dialog = self.tabs.get(&tab).and_then(|tab| tab.dialog.as_ref());
+        let has_gone = |document| self.broker.document(document).is_none();
+        if let Some(dialog) = dialog.filter(|dialog| dialog.document.is_some_and(has_gone)) {
+            self.deliveries.commands.push(Command::AnswerDialog {
+                tab,
+                dialog: dialog.id,
+                accept: false,
+                text: None,
+            });
+            self.set_dialog(tab, None);
+        }
     }
 
     fn set_crashed(&mut self, tab: TabId, reason: &str, is_reported: bool) {
@@ -249,7 +261,10 @@ impl State {
             Effect::Lost(tab) => self.set_crashed(tab, "The page's process ended.", false),
             Effect::Event(event) => {
                 match &event {
-                    trimtab_webmcp::Event::Navigation(tab) => self.note_top_document(*tab),
+                    trimtab_webmcp::Event::Navigation(tab) => {
+                        self.note_top_document(*tab);
+                        self.dismiss_orphaned_dialog(*tab);
+                    }
                     other => self.calls.observe(other),
                 }
                 use trimtab_webmcp::Event::{Navigation, Registered, Unregistered};
@@ -263,9 +278,10 @@ impl State {
     fn answer(&mut self, asker: Asker, answer: Answer) {
         match asker {
             Asker::Answer(reply) => drop(reply.send(answer)),
-            // A list made now would be out of date by the time that the page's wait has ended.
-            Asker::Tools(tab, _) if super::listing::is_pending(self, tab) => {}
-            Asker::Tools(tab, reply) => drop(reply.send(self.broker.tools(tab))),
+            Asker::Tools(tab, reply) => {
+                let is_whole = !super::listing::is_pending(self, tab);
+                drop(reply.send(is_whole.then(|| self.broker.tools(tab))));
+            }
             Asker::Leave(tab, to) if answer == Answer::Done => {
                 self.change_tab(tab, |tab| tab.load_is_unattended = true);
                 self.deliveries.commands.push(to.command(tab));

@@ -16,7 +16,7 @@ use trimtab_protocol::{
 use url::Url;
 
 use super::{Browser, Link};
-use crate::engine::{Command, Dialog, DialogKind, Engine, Event};
+use crate::engine::{Command, Dialog, DialogId, DialogKind, Engine, Event};
 
 /// What a scripted tool does with a call.
 #[derive(Clone, Debug)]
@@ -312,6 +312,8 @@ impl FakeEngine {
                 let answer = match query {
                     Query::MayUnload if page.objects => {
                         let dialog = Dialog {
+                            id: DialogId(self.next_id()),
+                            document: None,
                             kind: DialogKind::BeforeUnload,
                             message: String::new(),
                         };

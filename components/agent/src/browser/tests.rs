@@ -5,6 +5,7 @@ use futures::FutureExt;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
+use trimtab_protocol::page::Answer;
 use trimtab_protocol::{
     Definition, FrameId, Notice, Progress, RegistrationId, ToBrowser, ToDocument,
 };
@@ -12,7 +13,7 @@ use trimtab_webmcp::{Outcome, Status};
 
 use super::testing::{Conduct, FakeEngine, Page, url};
 use super::*;
-use crate::engine::{Dialog, DialogKind};
+use crate::engine::{Dialog, DialogId, DialogKind};
 use crate::gate::Permit;
 
 const HOME: &str = "https://a.test/";
@@ -50,6 +51,23 @@ impl Fixture {
         self.browser
             .call(Permit::for_tests(), &tool, &json!({"n": 1}), &options)
             .await
+    }
+
+    /// Has the first document open a dialog.
+    fn confirm(&self, id: u64) -> DialogId {
+        let dialog = Dialog {
+            id: DialogId(id),
+            document: Some(self.top.id),
+            kind: DialogKind::Confirm,
+            message: "Sure?".into(),
+        };
+        let opened = engine::Event::DialogOpened(self.top.tab, dialog);
+        self.browser.notify(opened);
+        DialogId(id)
+    }
+
+    fn dialog(&self) -> Option<DialogId> {
+        Some(self.browser.tab(self.top.tab)?.dialog?.id)
     }
 
     async fn go(&self, to: Destination) -> Result<Document, Error> {
@@ -139,6 +157,29 @@ async fn a_listing_waits_for_announced_tools_and_for_loading_frames() {
         f.say(end);
         assert_eq!(names(&listing.await.unwrap()), ["late"]);
     }
+}
+
+#[tokio::test]
+async fn a_list_made_just_before_announced_tools_arrive_is_made_again() {
+    // A page that spins leaves its answers to the test.
+    let f = open(Page::new().tool("spin", |_| Conduct::Spin)).await;
+    f.call("spin", CallOptions::default()).now_or_never();
+    let is_quiet = || {
+        let ToDocument::Ask { request, .. } = f.engine.heard().pop().unwrap().message else {
+            panic!("the page was not asked");
+        };
+        let answer = Answer::Done;
+        f.say(ToBrowser::Answer { request, answer });
+    };
+    let mut listing = Box::pin(f.browser.tools(f.top.tab));
+    assert!((&mut listing).now_or_never().is_none());
+    f.say(ToBrowser::ToolsPending(true));
+    is_quiet();
+    f.register("late");
+    f.say(ToBrowser::ToolsPending(false));
+    assert!((&mut listing).now_or_never().is_none());
+    is_quiet();
+    assert_eq!(names(&listing.await.unwrap()), ["late", "spin"]);
 }
 
 #[tokio::test]
@@ -255,11 +296,7 @@ async fn a_dialog_is_reported_at_once_and_blocks_the_tab_until_answered() {
     let tab = f.top.tab;
     let mut call = Box::pin(f.call("hang", CallOptions::default()));
     assert!((&mut call).now_or_never().is_none());
-    let dialog = Dialog {
-        kind: DialogKind::Confirm,
-        message: "Sure?".into(),
-    };
-    f.browser.notify(engine::Event::DialogOpened(tab, dialog));
+    let dialog = f.confirm(1);
     let waiting = call.await;
     assert_eq!(waiting.status, Status::AwaitingUser);
     assert!(waiting.notes[0].ends_with("Sure?"));
@@ -268,7 +305,10 @@ async fn a_dialog_is_reported_at_once_and_blocks_the_tab_until_answered() {
         Status::Rejected
     );
 
-    f.browser.answer_dialog(tab, true, None).await.unwrap();
+    f.browser
+        .answer_dialog(tab, dialog, true, None)
+        .await
+        .unwrap();
     f.finish(&waiting, "yes");
     let outcome = f
         .browser
@@ -277,9 +317,28 @@ async fn a_dialog_is_reported_at_once_and_blocks_the_tab_until_answered() {
         .unwrap();
     assert_eq!(outcome.result, Some(json!("yes")));
     assert_eq!(
-        f.browser.answer_dialog(tab, true, None).await,
-        Err(Error::NoDialog)
+        f.browser.answer_dialog(tab, dialog, true, None).await,
+        Err(Error::DialogClosed)
     );
+}
+
+#[tokio::test]
+async fn an_answer_never_reaches_the_dialog_that_follows() {
+    let f = open(Page::new()).await;
+    let (first, second) = (f.confirm(1), f.confirm(2));
+    let answered = f.browser.answer_dialog(f.top.tab, first, true, None).await;
+    assert_eq!(answered, Err(Error::DialogClosed));
+    assert_eq!(f.dialog(), Some(second));
+}
+
+#[tokio::test]
+async fn a_dialog_goes_with_its_document_whichever_is_heard_of_first() {
+    let f = open(Page::new()).await;
+    f.confirm(1);
+    f.browser.command(Command::Load(f.top.tab, url(NEXT)));
+    assert_eq!(f.dialog(), None);
+    f.confirm(2);
+    assert_eq!(f.dialog(), None);
 }
 
 #[tokio::test]
@@ -382,19 +441,20 @@ async fn a_subscriber_sees_a_call_start_and_end_and_may_use_the_browser() {
 
 #[tokio::test]
 async fn a_navigation_goes_on_once_beforeunload_is_accepted_and_not_otherwise() {
-    use trimtab_protocol::page::Answer;
     for (answer, expected) in [
         (Answer::Unavailable("no".into()), HOME),
         (Answer::Done, NEXT),
     ] {
         let f = open(Page::new().objecting()).await;
         let held = f.go(Destination::Url(url(NEXT))).await;
-        assert!(matches!(held, Err(Error::Dialog(_))), "{held:?}");
+        let Err(Error::Dialog(dialog)) = held else {
+            panic!("{held:?}");
+        };
         let ToDocument::Ask { request, .. } = f.engine.heard().pop().unwrap().message else {
             panic!("the page was not asked");
         };
         f.browser
-            .answer_dialog(f.top.tab, true, None)
+            .answer_dialog(f.top.tab, dialog.id, true, None)
             .await
             .unwrap();
         f.say(ToBrowser::Answer { request, answer });

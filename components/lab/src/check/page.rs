@@ -55,10 +55,10 @@ pub struct PageError {
 pub async fn settle(browser: &Browser, tab: TabId) -> Result<(), browser::Error> {
     for _ in 0..MAX_DIALOGS {
         browser.tools(tab).await?;
-        if browser.tab(tab).is_none_or(|tab| tab.dialog.is_none()) {
+        let Some(dialog) = browser.tab(tab).and_then(|tab| tab.dialog) else {
             break;
-        }
-        browser.answer_dialog(tab, false, None).await?;
+        };
+        let _ = browser.answer_dialog(tab, dialog.id, false, None).await;
     }
     let _ = timeout(PATIENCE, blocked_frames(browser, tab)).await;
     Ok(())

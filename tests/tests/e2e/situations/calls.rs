@@ -28,11 +28,18 @@ fn navigating_dismisses_a_dialog_however_many_follow() {
         let script =
             format!("tool('ask', () => {{ {opens} }}); tool('kept', () => localStorage.length)");
         let (site, mut mcp) = open(&script, &[]);
-        assert_eq!(mcp.call("ask", json!({}))["status"], "awaiting_user");
-        let arrived = mcp.navigate(&site.url("/next"));
-        assert!(arrived.contains("arrived"), "{opens}: {arrived}");
-        mcp.navigate(&site.url("/"));
-        assert_eq!(mcp.call("kept", json!({}))["result"], 0, "{opens}");
+        // The next page shares the process, or has its own.
+        for next in [site.url("/next"), site.cross_site_url("/next")] {
+            assert_eq!(mcp.call("ask", json!({}))["status"], "awaiting_user");
+            let arrived = mcp.navigate(&next);
+            assert!(
+                arrived.contains("arrived") && !arrived.contains("dialog"),
+                "{opens}: {arrived}"
+            );
+            assert_eq!(mcp.call("arrived", json!({}))["result"], "here", "{opens}");
+            mcp.navigate(&site.url("/"));
+            assert_eq!(mcp.call("kept", json!({}))["result"], 0, "{opens}");
+        }
     }
 }
 

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use trimtab_webmcp::Document;
 
-use super::refused;
 use crate::browser;
 use crate::engine::DialogKind;
 use crate::gate::{Act, Action, Effect};
@@ -54,14 +53,8 @@ impl Session {
             });
             entries.push(self.clear(&action, request).await?.1);
         }
-        let answered = match self.dialog(top.tab) == Some(dialog) {
-            true => self
-                .browser()
-                .answer_dialog(top.tab, accept, text)
-                .await
-                .map_err(Error::from),
-            false => Err(refused("The dialog has been answered meanwhile.")),
-        };
+        let answered = (self.browser()).answer_dialog(top.tab, dialog.id, accept, text);
+        let answered = answered.await.map_err(Error::from);
         entries
             .into_iter()
             .fold(answered, |answered, entry| entry.settle(answered))
