@@ -347,9 +347,13 @@ fn a_thread_count_that_is_no_number_is_named() {
     let (site, home) = (Site::page(""), tempfile::tempdir().unwrap());
     let model = concat!("local:", env!("CARGO_MANIFEST_PATH"));
     let mut command = command(home.path());
-    command
-        .env("TRIMTAB_MODEL_THREADS", "all")
-        .args(["ask", &site.url("/"), "Hi", "--model", model]);
+    command.env("TRIMTAB_MODEL_THREADS", "all").args([
+        "ask",
+        &site.url("/"),
+        "Hi",
+        "--model",
+        model,
+    ]);
     let output = run(&mut command).exits(6);
     let advice = r#"TRIMTAB_MODEL_THREADS is "all", not a whole number"#;
     assert!(output.stderr.contains(advice), "{output:?}");
