@@ -13,7 +13,8 @@ use crate::realms::enter_auto_realm;
 /// Hook: `window` is about to take its frame.
 pub(crate) fn unload_predecessor(cx: &mut JSContext, window: &Window) {
     let last = window.window_proxy().document();
-    if let Some(last) = last.filter(|last| last.window() != window && !last.is_initial_about_blank())
+    if let Some(last) =
+        last.filter(|last| last.window() != window && !last.is_initial_about_blank())
     {
         let mut realm = enter_auto_realm(cx, last.window());
         last.unload(&mut realm, false);

@@ -47,3 +47,26 @@ fn the_tasks_of_a_page_that_was_left_never_touch_the_next_and_resume_on_going_ba
     mcp.navigate("back");
     assert_eq!(mcp.call("ticks", json!({}))["result"], "?4");
 }
+
+#[test]
+fn frames_at_any_depth_hear_once_that_their_page_is_left() {
+    let script = "const depth = Number(location.search.slice(1));
+        addEventListener(sessionStorage.event ?? 'none', () => localStorage.left += depth);
+        addEventListener('load', () => tool('loaded' + depth, event => {
+            const left = localStorage.left;
+            localStorage.left = '';
+            Object.assign(sessionStorage, event);
+            return left;
+        }));
+        if (depth < 2) document.write(`<iframe src='/?${depth + 1}'></iframe>`)";
+    let (site, mut mcp) = open(script, &[]);
+    for event in ["pagehide", "unload"] {
+        mcp.call("loaded0", json!({ "event": event }));
+        mcp.navigate("reload");
+        mcp.call("loaded0", json!({}));
+        mcp.navigate(&site.url("/next"));
+        mcp.navigate("back");
+        assert_eq!(mcp.call("loaded0", json!({}))["result"], "012", "{event}");
+        assert_eq!(mcp.call("loaded2", json!({}))["status"], "completed");
+    }
+}
