@@ -12,4 +12,4 @@ pub use mcp::{Mcp, STATELESS};
 pub use model::{Asked, Say, ScriptedModel};
 pub use run::{DEADLINE, Output, Process, command, run, trimtab};
 pub use screen::{Area, Screen, eventually};
-pub use site::{Site, html};
+pub use site::{ClosedPort, Site, html};

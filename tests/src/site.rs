@@ -1,5 +1,6 @@
 //! Web sites on loopback.
 
+use std::fmt;
 use std::net::TcpListener;
 use std::sync::LazyLock;
 
@@ -7,6 +8,7 @@ use axum::Router;
 use axum::response::Html;
 use axum::routing::{MethodRouter, any};
 use axum::serve::ListenerExt;
+use tokio::net::TcpSocket;
 use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
 
@@ -60,6 +62,23 @@ impl Site {
 impl Drop for Site {
     fn drop(&mut self) {
         self.task.abort();
+    }
+}
+
+/// An address that refuses connections. No other test's server can take it until this is dropped.
+pub struct ClosedPort(TcpSocket);
+
+impl Default for ClosedPort {
+    fn default() -> Self {
+        let socket = TcpSocket::new_v4().unwrap();
+        socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+        Self(socket)
+    }
+}
+
+impl fmt::Display for ClosedPort {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.local_addr().unwrap().fmt(out)
     }
 }
 

@@ -6,7 +6,6 @@ mod commands;
 mod loads;
 
 use std::cell::{Cell, RefCell};
-use std::net::{Ipv4Addr, TcpListener};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -57,18 +56,11 @@ impl Driver {
         port: u16,
         preferences: Preferences,
     ) -> anyhow::Result<Rc<Self>> {
-        // The server cannot report that its port is taken.
-        let address = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
-            .and_then(|listener| listener.local_addr())
-            .with_context(|| format!("--webdriver: cannot listen on port {port}"))?;
         let (sender, commands) = crossbeam_channel::unbounded();
         let arrived = Arc::new(Notify::new());
-        webdriver_server::start_server(
-            address.port(),
-            sender,
-            Box::new(Ring(arrived.clone())),
-            preferences,
-        );
+        let waker = Box::new(Ring(arrived.clone()));
+        let address = webdriver_server::start_server(port, sender, waker, preferences)
+            .with_context(|| format!("--webdriver: cannot listen on port {port}"))?;
         if port == 0 {
             println!("http://{address}/");
         }

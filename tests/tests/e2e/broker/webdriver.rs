@@ -1,7 +1,7 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::Stdio;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -39,11 +39,6 @@ impl Session {
             .unwrap()
             .parse()
             .unwrap();
-        let start = Instant::now();
-        while TcpStream::connect(("127.0.0.1", port)).is_err() {
-            assert!(start.elapsed() < DEADLINE, "the server never listened");
-            std::thread::sleep(Duration::from_millis(5));
-        }
         let created = request(port, "POST /session", "", &json!({"capabilities": {}}));
         let id = created["sessionId"].as_str().unwrap().into();
         Self {

@@ -1,7 +1,6 @@
 //! `tools`, `call`, `read` and `screenshot`.
 
 use std::fs;
-use std::net::TcpListener;
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::mpsc::channel;
@@ -11,7 +10,9 @@ use axum::Router;
 use axum::routing::get;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
-use trimtab_tests::{Process, Site, command, eventually, html, processes, run, trimtab};
+use trimtab_tests::{
+    ClosedPort, Process, Site, command, eventually, html, processes, run, trimtab,
+};
 
 use super::scripted;
 
@@ -41,10 +42,7 @@ fn assert_nothing_left(home: &Path) {
 #[test]
 fn bad_input_gets_its_cause_and_its_exit_code() {
     let site = Site::page(&shop());
-    let closed = TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap();
+    let closed = ClosedPort::default();
     let cases: &[(&[&str], i32, &str)] = &[
         (&["tools"], 2, "<URL>"),
         (&["tols", "$URL"], 2, "did you mean `tools`"),

@@ -1,11 +1,9 @@
-use std::net::TcpListener;
-
 use axum::Router;
 use axum::http::{StatusCode, header};
 use axum::response::Redirect;
 use axum::routing::get;
 use tempfile::tempdir;
-use trimtab_tests::{Mcp, Site, command, run, trimtab};
+use trimtab_tests::{ClosedPort, Mcp, Site, command, run, trimtab};
 
 use super::web::Web;
 
@@ -21,10 +19,7 @@ fn a_page_that_cannot_be_opened_says_why() {
                 get(async || ([(header::CONTENT_TYPE, "application/pdf")], "%PDF")),
             ),
     );
-    let closed = TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap();
+    let closed = ClosedPort::default();
     for (url, reason) in [
         (format!("http://{closed}/"), "refused the connection"),
         (
