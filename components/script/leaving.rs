@@ -1,10 +1,11 @@
-//! Keeps a page that is being left from acting on the next.
+//! Sees off a page that is being left, and keeps it from acting on the next.
 //!
 //! Servo points a frame's `window` at the next document as soon as that exists, but unloads and
 //! stops the last one only when the browser process has answered. If both are in one process, the
 //! last page's scripts would in between take the next page's `window` for their own.
 
 use js::context::JSContext;
+use servo_constellation_traits::ScriptToConstellationMessage;
 
 use crate::dom::types::{Document, Window};
 use crate::event_loop::script_thread::ScriptThread;
@@ -18,6 +19,16 @@ pub(crate) fn unload_predecessor(cx: &mut JSContext, window: &Window) {
     {
         let mut realm = enter_auto_realm(cx, last.window());
         last.unload(&mut realm, false);
+    }
+}
+
+/// Hook: the document cannot be kept for Back. If Back has been quicker than this news, the engine
+/// loads the page again, which a window that is closing must not cause.
+pub(crate) fn discard(document: &Document) {
+    let window = document.window();
+    if !(window.undiscarded_window_proxy()).is_some_and(|frame| frame.is_closing()) {
+        document.webmcp().discarded.set(true);
+        window.send_to_constellation(ScriptToConstellationMessage::DiscardDocument);
     }
 }
 

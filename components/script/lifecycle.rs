@@ -117,7 +117,7 @@ pub(crate) fn parsed(cx: &mut JSContext, document: &Document) {
 }
 
 pub(crate) fn activity_changed(document: &Document) {
-    let active = document.is_fully_active();
+    let active = document.is_fully_active() && !document.webmcp().discarded.get();
     if document.webmcp().frozen.replace(!active) == active {
         execution::release_results(document);
         link::send(document, ToBrowser::Active(active));

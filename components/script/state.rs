@@ -23,6 +23,8 @@ pub(crate) struct DocumentState {
     /// The number that the broker knows the document by, from its creation until it is gone.
     pub(super) number: Cell<Option<u64>>,
     pub(super) frozen: Cell<bool>,
+    /// It has unloaded for good, though Back may yet wake it for a moment.
+    pub(super) discarded: Cell<bool>,
     pub(super) parsed: Cell<bool>,
     /// What `Origin-Agent-Cluster` asked for.
     pub(super) origin_keyed: Cell<Option<bool>>,

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use servo_base::id::{BrowsingContextId, PipelineId, WebViewId};
 use servo_constellation_traits::{EmbedderToConstellationMessage as Message, LoadOrigin};
 
+use crate::browsingcontext::BrowsingContext;
 use crate::constellation_webview::ConstellationWebView;
 use crate::pipeline::Pipeline;
 use crate::session_history::{NeedsToReload, SessionHistoryDiff};
@@ -52,6 +53,22 @@ pub(crate) fn changed(tab: WebViewId, webviews: &WebViews) {
         let (back, forward) = (leaves(&history.past), leaves(&history.future));
         all.push((tab, Exits { back, forward }));
     }
+}
+
+/// Whether a tab went back to `page` before hearing that it could not be kept, and has no other on
+/// its way. Closing that page would leave the tab with none.
+pub(crate) fn has_returned_to(
+    tab: WebViewId,
+    page: PipelineId,
+    webviews: &WebViews,
+    frames: &FxHashMap<BrowsingContextId, BrowsingContext>,
+) -> bool {
+    let top = BrowsingContextId::from(tab);
+    let is_settled = |webview: &ConstellationWebView| {
+        (webview.pending_changes.iter()).all(|change| change.browsing_context_id != top)
+    };
+    let is_shown = |top: &BrowsingContext| top.pipeline_id == page && top.pipelines.contains(&page);
+    frames.get(&top).is_some_and(is_shown) && webviews.get(&tab).is_some_and(is_settled)
 }
 
 /// The load that `message` replaces because it has not arrived. Servo would drop the new one in its

@@ -1,8 +1,15 @@
-//! A page that is being left, while the next one starts in the same process.
+//! A page that is being left, while the next one starts.
 
+use std::sync::Arc;
+
+use axum::Router;
+use axum::routing::get;
 use serde_json::json;
+use tokio::sync::Barrier;
+use trimtab_tests::{Mcp, Site, html};
 
 use super::open;
+use crate::gate::scripted;
 
 #[test]
 fn a_page_saves_its_own_state_before_the_next_page_reads_it() {
@@ -69,4 +76,28 @@ fn frames_at_any_depth_hear_once_that_their_page_is_left() {
         assert_eq!(mcp.call("loaded0", json!({}))["result"], "012", "{event}");
         assert_eq!(mcp.call("loaded2", json!({}))["status"], "completed");
     }
+}
+
+#[test]
+fn going_back_to_a_page_that_is_still_unloading_loads_it_again() {
+    // The first page's handler holds its process until the second page is left.
+    let page = scripted(
+        "let unloaded = false;
+        onunload = () => {
+            unloaded = true;
+            const request = new XMLHttpRequest();
+            request.open('GET', '/meet', false);
+            request.send();
+        };
+        tool('unloaded', () => unloaded)",
+    );
+    let both = Arc::new(Barrier::new(2));
+    let meet = get(async move || drop(both.wait().await));
+    let site = Site::new(Router::new().route("/", html(&page)).route("/meet", meet));
+    let mut mcp = Mcp::headless(&[]);
+    mcp.navigate(&site.url("/"));
+    mcp.navigate(&site.cross_site_url("/"));
+    let returned = mcp.navigate("back");
+    assert!(returned.contains(&site.url("/")), "{returned}");
+    assert_eq!(mcp.call("unloaded", json!({}))["result"], false);
 }
