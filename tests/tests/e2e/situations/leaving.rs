@@ -92,7 +92,7 @@ fn going_back_to_a_page_that_is_still_unloading_loads_it_again() {
         tool('unloaded', () => unloaded)",
     );
     let both = Arc::new(Barrier::new(2));
-    let meet = get(async move || drop(both.wait().await));
+    let meet = get(async move || _ = both.wait().await);
     let site = Site::new(Router::new().route("/", html(&page)).route("/meet", meet));
     let mut mcp = Mcp::headless(&[]);
     mcp.navigate(&site.url("/"));
