@@ -75,7 +75,8 @@ impl Engine {
     /// Frames in different processes can each open one; they take turns.
     pub(super) fn open_dialog(&self, tab: TabId, dialog: OpenDialog) {
         static OPENED: AtomicU64 = AtomicU64::new(0);
-        // A page that has been left may run on in its own process. Its dialogs trouble nobody.
+        // A page that has been left may run on in its own process. The core would dismiss its
+        // dialogs too, but each would restart the deadlines of the next page's calls.
         self.links.catch_up();
         if (dialog.document()).is_some_and(|document| self.browser.document(document).is_none()) {
             return;

@@ -112,7 +112,9 @@ impl Browser {
                 Ok(None) => {}
                 Err(_) => {
                     self.update(|state| state.broker.forget_loads(tab));
-                    self.read(|state| is_pending(state, tab).then_some(()))?;
+                    if !self.read(|state| is_pending(state, tab)) {
+                        return None;
+                    }
                 }
             }
             if !self.announced_tools(tab, limit).await || Instant::now() >= limit {

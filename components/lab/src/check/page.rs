@@ -58,7 +58,10 @@ pub async fn settle(browser: &Browser, tab: TabId) -> Result<(), browser::Error>
         let Some(dialog) = browser.tab(tab).and_then(|tab| tab.dialog) else {
             break;
         };
-        let _ = browser.answer_dialog(tab, dialog.id, false, None).await;
+        match browser.answer_dialog(tab, dialog.id, false, None).await {
+            Ok(()) | Err(browser::Error::DialogClosed) => {}
+            Err(error) => return Err(error),
+        }
     }
     let _ = timeout(PATIENCE, blocked_frames(browser, tab)).await;
     Ok(())
