@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use trimtab_webmcp::Document;
 
+use super::refused;
 use crate::browser;
 use crate::engine::DialogKind;
 use crate::gate::{Act, Action, Effect};
@@ -54,7 +55,10 @@ impl Session {
             entries.push(self.clear(&action, request).await?.1);
         }
         let answered = (self.browser()).answer_dialog(top.tab, dialog.id, accept, text);
-        let answered = answered.await.map_err(Error::from);
+        let answered = answered.await.map_err(|error| match error {
+            browser::Error::DialogClosed => refused("The dialog has been answered meanwhile."),
+            error => Error::from(error),
+        });
         entries
             .into_iter()
             .fold(answered, |answered, entry| entry.settle(answered))
